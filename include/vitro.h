@@ -632,7 +632,7 @@ int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
  */
 int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			  struct vitro_sandbox **restarted, struct vitro_error *err);
-/* Kills the sandbox if it is running, and deletes its files. */
+/* Kills the sandbox if it is running. If it has many files, they are deleted in the background. */
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 
 /* `engine` may be NULL for all. The schema is "ls"; a damaged record has an "error". */
@@ -748,7 +748,10 @@ int vitro_image_pull(const char *engine, const char *image, vitro_progress *prog
  */
 int vitro_image_import(const char *engine, const char *source, const char *image,
 		       vitro_progress *progress, void *context, struct vitro_error *err);
-/* Writes an archive that both vitro_image_import() and `docker load` take. */
+/*
+ * Writes an archive that both vitro_image_import() and `docker load` take. For an image that was
+ * committed from "host", it includes this machine's /usr.
+ */
 int vitro_image_export(const char *engine, const char *image, int fd, struct vitro_error *err);
 int vitro_image_list(const char *engine, char **json, struct vitro_error *err);
 /* Removes the name, and the layers that no other image and no sandbox uses. */
@@ -816,6 +819,19 @@ int vitro_context_remove_image(const struct vitro_context *context, const char *
 			       const char *image, struct vitro_error *err);
 int vitro_context_prune_images(const struct vitro_context *context, const char *engine, char **json,
 			       struct vitro_error *err);
+
+#define VITRO_KEEP_BUILDS_MS (UINT64_C(7) * 24 * 60 * 60 * 1000)
+
+/*
+ * Does what vitro_sandbox_prune() does. It then removes the builds that were last used more than
+ * `keep_builds_ms` ago, and the layers that nothing uses. `context` may be NULL for the default,
+ * and `engine` for all. The schema is "prune".
+ */
+int vitro_prune(const struct vitro_context *context, const char *engine, uint64_t keep_builds_ms,
+		char **json, struct vitro_error *err);
+/* Reports the disk space in use, and what that call of vitro_prune() would free. See "df". */
+int vitro_disk_usage(const struct vitro_context *context, const char *engine,
+		     uint64_t keep_builds_ms, char **json, struct vitro_error *err);
 
 /* ---- The machine ----------------------------------------------------------------------------- */
 

@@ -41,6 +41,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "workflow/batch": [*LIBRARY, "workflow/scheduler"],
     "workflow/repro": [*LIBRARY, "workflow/scheduler"],
     "workflow/probe": [*LIBRARY, "workflow/build"],
+    "workflow/storage": [*LIBRARY, "workflow/build"],
     # Front ends reach sandboxes through the public header alone.
     "frontend": ["base", "json", "markup", "fs"],
 }

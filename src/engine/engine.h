@@ -122,6 +122,11 @@ struct engine {
 	 * only if `is_named`.
 	 */
 	int (*prune)(const struct engine *engine, bool is_named, struct vitro_error *err);
+	/*
+	 * Describes the space that this VITRO_HOME takes in the engine's own storage, for the
+	 * schema "df". It leaves `usage` alone if the engine was never used.
+	 */
+	int (*disk_usage)(const struct engine *engine, json_t **usage, struct vitro_error *err);
 
 	/* Snapshots and forks. An engine has the first two of these or neither. */
 

@@ -14,6 +14,7 @@ engine_sources = files(
   'docker/client_error.c',
   'docker/container_record.c',
   'docker/dialect.c',
+  'docker/disk_usage.c',
   'docker/docker.c',
   'docker/doctor.c',
   'docker/find_image.c',

@@ -156,15 +156,22 @@ static int read_database(const int *roots, size_t count, const char *path, struc
 	return 0;
 }
 
-int account_load(const char *user, const int *roots, size_t count, struct account *account,
-		 struct vitro_error *err)
+int account_load_over(const char *user, const int *roots, size_t count, const char *base_passwd,
+		      const char *base_group, struct account *account, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer passwd = { 0 };
 	AUTO_BUFFER struct buffer group = { 0 };
 
 	TRY(read_database(roots, count, "/etc/passwd", &passwd, err));
 	TRY(read_database(roots, count, "/etc/group", &group, err));
-	return account_find(user, buffer_text(&passwd), buffer_text(&group), account, err);
+	return account_find(user, passwd.size ? passwd.data : base_passwd,
+			    group.size ? group.data : base_group, account, err);
+}
+
+int account_load(const char *user, const int *roots, size_t count, struct account *account,
+		 struct vitro_error *err)
+{
+	return account_load_over(user, roots, count, "", "", account, err);
 }
 
 /* A file on another mount may be the host's. */

@@ -30,6 +30,9 @@ int account_find(const char *user, const char *passwd, const char *group, struct
 /* Like account_find(), but reads each file from the first of `roots` that has it. */
 int account_load(const char *user, const int *roots, size_t count, struct account *account,
 		 struct vitro_error *err);
+/* The same, with the text of a lowest layer's files, which count if none of `roots` has them. */
+int account_load_over(const char *user, const int *roots, size_t count, const char *base_passwd,
+		      const char *base_group, struct account *account, struct vitro_error *err);
 /*
  * Appends the entries that `account` lacks, as far as the files exist and can be written. Root's
  * are never added.

@@ -139,16 +139,22 @@ int helper_task_start_as(struct helper *helper, const struct helper_task *task, 
 	return 0;
 }
 
-int helper_task_start(struct helper *helper, enum helper_task_kind kind, const int *fds,
-		      size_t count, struct vitro_error *err)
+/* `task` has no ids yet, and its paths are borrowed. */
+static int start_task(struct helper *helper, struct helper_task task, const int *fds, size_t count,
+		      struct vitro_error *err)
 {
-	struct helper_task task = { .kind = kind };
 	int status = id_maps_choose(0, 0, false, &task.ids, err);
 
 	if (status == 0)
 		status = helper_task_start_as(helper, &task, fds, count, err);
-	wire_free(helper_task_codec, &task);
+	wire_free(id_maps_codec, &task.ids);
 	return status;
+}
+
+int helper_task_start(struct helper *helper, enum helper_task_kind kind, const int *fds,
+		      size_t count, struct vitro_error *err)
+{
+	return start_task(helper, (struct helper_task){ .kind = kind }, fds, count, err);
 }
 
 int helper_task_wait(struct helper *helper, struct vitro_error *err)
@@ -157,4 +163,14 @@ int helper_task_wait(struct helper *helper, struct vitro_error *err)
 
 	TRY(request_answer(&helper->keeper_conn, number_codec, &count, NEVER, err));
 	return (int)(count & INT32_MAX);
+}
+
+int helper_measure(int dir, const struct strlist *paths, struct tree_sizes *sizes,
+		   struct vitro_error *err)
+{
+	const struct helper_task task = { .kind = HELPER_TASK_MEASURE, .paths = *paths };
+	AUTO_HELPER struct helper helper = HELPER_INIT;
+
+	TRY(start_task(&helper, task, &dir, 1, err));
+	return request_answer(&helper.keeper_conn, tree_sizes_codec, sizes, NEVER, err);
 }

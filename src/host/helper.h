@@ -40,3 +40,6 @@ int helper_task_start_as(struct helper *helper, const struct helper_task *task, 
 			 size_t count, struct vitro_error *err);
 /* Waits for the helper task and returns its result: a count, or a negative error code. */
 int helper_task_wait(struct helper *helper, struct vitro_error *err);
+/* Measures each of the `paths` in `dir`, even if subordinate ids own its files. */
+int helper_measure(int dir, const struct strlist *paths, struct tree_sizes *sizes,
+		   struct vitro_error *err);

@@ -68,6 +68,11 @@ int scratch_sweep(struct vitro_error *err)
 	return sweep(HELPER_TASK_SWEEP, err);
 }
 
+int scratch_sweep_deferring(struct vitro_error *err)
+{
+	return sweep(HELPER_TASK_SWEEP_DEFERRING, err);
+}
+
 void scratch_sweep_in_background(void)
 {
 	sweep(HELPER_TASK_SWEEP_DETACHED, NULL);

@@ -29,5 +29,7 @@ void scratch_release(struct scratch *scratch);
 int scratch_discard(int dir, const char *name, struct vitro_error *err);
 /* Removes every unowned directory, even if subordinate ids own its files. Returns the count. */
 int scratch_sweep(struct vitro_error *err);
+/* The same, but a large directory only loses its pins at once, and is deleted in the background. */
+int scratch_sweep_deferring(struct vitro_error *err);
 /* Sweeps without waiting, since the directories may hold many files. */
 void scratch_sweep_in_background(void);

@@ -25,6 +25,7 @@ void image_release(struct image *image)
 	free(image->user);
 	free(image->workdir);
 	free(image->host_mark);
+	free(image->committed_from);
 	*image = (struct image){ 0 };
 }
 

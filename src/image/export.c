@@ -5,8 +5,10 @@
 
 #include "base/io.h"
 #include "base/sigpipe.h"
-#include "fs/tar/tar_writer.h"
+#include "image/extend.h"
 #include "image/image.h"
+#include "image/oci/config.h"
+#include "image/oci/decompress.h"
 #include "image/oci/document.h"
 #include "image/oci/manifest.h"
 
@@ -38,20 +40,26 @@ static int add_document(struct sink *tar, const char *path, json_t *json, struct
 	return tar->end_file(tar, bytes.size, err);
 }
 
+static int begin_blob(struct sink *tar, const struct descriptor *blob, struct vitro_error *err)
+{
+	char path[sizeof(BLOB_DIRECTORY "/") + DIGEST_DIGITS];
+
+	snprintf(path, sizeof(path), BLOB_DIRECTORY "/%s", blob->digest.hex);
+	return begin_file(tar, path, blob->size, err);
+}
+
 static int add_blob(struct sink *tar, const struct staged_image *staging,
 		    const struct descriptor *blob, struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = staging_open_blob(staging, &blob->digest, err);
 	AUTO_FREE char *bytes = malloc(COPY_SIZE);
-	char path[sizeof(BLOB_DIRECTORY "/") + DIGEST_DIGITS];
 	uint64_t done = 0;
 	ssize_t got;
 
 	TRY(fd);
 	if (!bytes)
 		return error_no_memory(err);
-	snprintf(path, sizeof(path), BLOB_DIRECTORY "/%s", blob->digest.hex);
-	TRY(begin_file(tar, path, blob->size, err));
+	TRY(begin_blob(tar, blob, err));
 	while ((got = read_full(fd, bytes, COPY_SIZE)) > 0 && (uint64_t)got <= blob->size - done) {
 		TRY(tar->write(tar, done, bytes, (size_t)got, err));
 		done += (uint64_t)got;
@@ -70,19 +78,6 @@ static bool is_duplicate_blob(const struct stored_image *image, size_t index)
 		if (digest_equal(&image->layers[i].blob.digest, &image->layers[index].blob.digest))
 			return true;
 	return false;
-}
-
-static int add_blobs(struct sink *tar, const struct staged_image *staging,
-		     const struct stored_image *image, struct vitro_error *err)
-{
-	TRY(add_directory(tar, "blobs", err));
-	TRY(add_directory(tar, BLOB_DIRECTORY, err));
-	TRY(add_blob(tar, staging, &image->manifest, err));
-	TRY(add_blob(tar, staging, &image->config, err));
-	for (size_t i = 0; i < image->layer_count; i++)
-		if (!is_duplicate_blob(image, i))
-			TRY(add_blob(tar, staging, &image->layers[i].blob, err));
-	return 0;
 }
 
 static json_t *oci_index(const struct stored_image *image, const struct reference *reference)
@@ -112,19 +107,104 @@ static json_t *docker_manifest(const struct stored_image *image, const struct re
 			 *reference->tag ? reference->name : NULL, "Layers", layers);
 }
 
-int export_staged_image(const struct staged_image *staging, const struct stored_image *image,
-			const char *name, int fd, struct vitro_error *err)
+/* Writes everything but the layers. */
+static int begin_archive(const struct staged_image *staging, const struct stored_image *image,
+			 const char *name, struct sink *tar, struct vitro_error *err)
 {
-	AUTO_SINK struct sink *tar = NULL;
 	struct reference reference;
 
 	TRY(reference_parse(name, &reference, err));
-	TRY(tar_writer_new(fd, &(struct tar_write_options){ 0 }, &tar, err));
 	TRY(add_document(tar, "oci-layout", json_pack("{s:s}", "imageLayoutVersion", "1.0.0"),
 			 err));
 	TRY(add_document(tar, "index.json", oci_index(image, &reference), err));
 	TRY(add_document(tar, "manifest.json", docker_manifest(image, &reference), err));
-	TRY(add_blobs(tar, staging, image, err));
+	TRY(add_directory(tar, "blobs", err));
+	TRY(add_directory(tar, BLOB_DIRECTORY, err));
+	TRY(add_blob(tar, staging, &image->manifest, err));
+	return add_blob(tar, staging, &image->config, err);
+}
+
+int export_staged_image(const struct staged_image *staging, const struct stored_image *image,
+			const char *name, int fd, struct vitro_error *err)
+{
+	AUTO_SINK struct sink *tar = NULL;
+
+	TRY(tar_writer_new(fd, &(struct tar_write_options){ 0 }, &tar, err));
+	TRY(begin_archive(staging, image, name, tar, err));
+	for (size_t i = 0; i < image->layer_count; i++)
+		if (!is_duplicate_blob(image, i) && i >= staging->loaded_layers)
+			TRY(add_blob(tar, staging, &image->layers[i].blob, err));
+	return tar->finish(tar, err);
+}
+
+/* One run of a layer's generator. */
+struct pass {
+	struct sink *tar; /* NULL in the first */
+	uint64_t limit;
+	struct hasher *hasher;
+	uint64_t size;
+	struct vitro_error failure;
+};
+
+static int take_bytes(void *context, const void *bytes, size_t size)
+{
+	struct pass *pass = context;
+
+	if (pass->tar && pass->size + size <= pass->limit &&
+	    pass->tar->write(pass->tar, pass->size, bytes, size, &pass->failure) < 0) {
+		errno = EIO;
+		return -1;
+	}
+	hasher_add(pass->hasher, bytes, size);
+	pass->size += size;
+	return 0;
+}
+
+/* Describes the layer in `blob`. With a `tar`, it also writes as many bytes as `blob` had. */
+static int generate(const struct layer_generator *generator, struct sink *tar,
+		    struct descriptor *blob, struct vitro_error *err)
+{
+	AUTO_HASHER struct hasher *hasher = NULL;
+	struct pass pass = { .tar = tar, .limit = blob->size };
+	const struct tar_write_options output = { .write = take_bytes, .context = &pass };
+	int status;
+
+	TRY(hasher_new(&hasher, err));
+	pass.hasher = hasher;
+	status = generator->run(generator->context, &output, err);
+	if (status < 0)
+		return pass.failure.code ? error_copy(err, &pass.failure) : status;
+	blob->size = pass.size;
+	return hasher_finish(hasher, &blob->digest, err);
+}
+
+int export_generated_image(struct staged_image *staging, const char *name, json_t *config,
+			   const struct layer_generator *generator, int fd, struct vitro_error *err)
+{
+	AUTO_STORED_IMAGE struct stored_image image = { 0 };
+	struct stored_layer *layer = ARRAY_ADD(image.layers, image.layer_count);
+	AUTO_SINK struct sink *tar = NULL;
+	HOLD_SIGPIPE;
+
+	if (!layer)
+		return error_no_memory(err);
+	descriptor_set_type(&layer->blob, compression_media_type(COMPRESSION_NONE));
+	TRY(generate(generator, NULL, &layer->blob, err));
+	layer->diff_id = layer->blob.digest;
+	config_drop_layers(config);
+	TRY(config_add_layer(config, &layer->diff_id, "vitro image export", err));
+	TRY(stage_documents(staging, config, &image, err));
+
+	TRY(tar_writer_new(fd, &(struct tar_write_options){ 0 }, &tar, err));
+	TRY(begin_archive(staging, &image, name, tar, err));
+	TRY(begin_blob(tar, &layer->blob, err));
+	TRY(generate(generator, tar, &layer->blob, err));
+	if (!digest_equal(&layer->blob.digest, &layer->diff_id))
+		return with_hint(error_set(err, VITRO_E_IO,
+					   "the files of %s changed while they were exported",
+					   name),
+				 err, "try again when no package is being installed");
+	TRY(tar->end_file(tar, layer->blob.size, err));
 	return tar->finish(tar, err);
 }
 

@@ -65,8 +65,8 @@ static int add_layer(struct staged_image *staging, const struct extension *exten
 	return layer_unpack(staging, &job, tracker, &layer->diff_id, err);
 }
 
-static int add_documents(struct staged_image *staging, const json_t *config,
-			 struct stored_image *image, struct vitro_error *err)
+int stage_documents(struct staged_image *staging, const json_t *config, struct stored_image *image,
+		    struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
@@ -104,8 +104,11 @@ int extend_image(struct staged_image *staging, const struct extension *extension
 	TRY(add_layer(staging, extension, tracker, &image.layers[below], err));
 	TRY(config_add_layer(extension->config, &image.layers[below].diff_id, extension->origin,
 			     err));
-	TRY(add_documents(staging, extension->config, &image, err));
+	TRY(stage_documents(staging, extension->config, &image, err));
 	if (extension->id)
 		*extension->id = image.config.digest;
+	if (extension->record &&
+	    stored_image_write(staging->scratch.dir, extension->record, &image) < 0)
+		return error_from_errno(err, "cannot write to the image store");
 	return staging_publish(staging, &image, tracker, err);
 }

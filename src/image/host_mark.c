@@ -34,3 +34,13 @@ int host_mark_check(const char *mark, const char *image, struct vitro_error *err
 				   image),
 			 err, "build it again here");
 }
+
+int host_mark_is_own_commit(const struct image *image, struct vitro_error *err)
+{
+	char own[ID_DIGITS + 1];
+
+	if (!image->host_mark || !image->committed_from)
+		return 0;
+	TRY(host_mark_get(own, err));
+	return strcmp(image->host_mark, own) == 0;
+}

@@ -23,7 +23,9 @@ struct image {
 	struct strlist cmd;
 	char *user; /* this and `workdir` are NULL if the image does not set them */
 	char *workdir;
-	char *host_mark; /* NULL unless it was built on host: see host_mark.h */
+	/* See host_mark.h. Both are NULL unless the image runs on host. */
+	char *host_mark;
+	char *committed_from;
 };
 
 #define AUTO_IMAGE AUTO(image_release)
@@ -68,6 +70,7 @@ struct image_overrides {
 struct image_info {
 	struct digest id;
 	struct strlist command; /* Entrypoint followed by Cmd; the caller releases it */
+	bool is_commit_on_host; /* it was committed here, and lacks this machine's /usr */
 };
 
 int image_describe(const char *name, struct image_info *info, struct vitro_error *err);
@@ -83,3 +86,11 @@ int image_export(const char *name, int fd, struct vitro_error *err);
 int image_list(char **json, struct vitro_error *err);
 int image_remove(const char *name, struct vitro_error *err);
 int image_prune(char **json, struct vitro_error *err);
+
+/* Removes `names` and then prunes, without waiting until large layers are deleted. */
+int image_collect(const struct strlist *names, struct vitro_error *err);
+/*
+ * Adds the paths in VITRO_HOME that a prune would remove if the images and sandboxes whose names
+ * and ids are in `gone` did not exist.
+ */
+int image_list_unused(const struct strlist *gone, struct strlist *paths, struct vitro_error *err);

@@ -5,6 +5,7 @@ init_sources = files(
   'host_program.c',
   'implicit_directories.c',
   'main.c',
+  'measure.c',
   'restore_ownership.c',
   'snapshot_tasks.c',
   'sweep.c',

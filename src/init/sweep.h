@@ -7,8 +7,8 @@
 int sweep_cgroups(int lease);
 /*
  * Removes the directory `id` of `scratch`, which is the caller's own or has no owner, with its
- * cgroups. Returns 1, or 0 if another process has got to it first.
+ * cgroups. A large one loses the files at its top, and a child process deletes the rest.
  */
-int sweep_directory(int scratch, const char *id);
-/* Does so for each directory that has no owner. Returns how many. */
-int sweep_leftovers(int scratch, struct vitro_error *err);
+void sweep_directory(int scratch, const char *id);
+/* Does so for each directory that has no owner, with no child unless `defers`. Returns how many. */
+int sweep_leftovers(int scratch, bool defers, struct vitro_error *err);

@@ -45,7 +45,8 @@ void project_cache_close(struct project_cache *cache)
 	close_fd(&cache->parent);
 }
 
-static int list_pins(const char *part, struct strlist *pins, struct vitro_error *err)
+static int list_pins_in(const char *part, const struct strlist *gone, struct strlist *pins,
+			struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist ids = { 0 }, abandoned = { 0 };
 	AUTO_CLOSE int parent = home_open(part, err);
@@ -58,7 +59,7 @@ static int list_pins(const char *part, struct strlist *pins, struct vitro_error 
 		AUTO_PROJECT struct project project = { 0 };
 		AUTO_CLOSE int dir = -1;
 
-		if (strlist_has(&abandoned, ids.items[i]))
+		if (strlist_has(&abandoned, ids.items[i]) || strlist_has(gone, ids.items[i]))
 			continue;
 		dir = tree_open(parent, ids.items[i], O_PATH | O_DIRECTORY);
 		if (dir < 0 && tree_is_gone(errno))
@@ -75,6 +76,13 @@ static int list_pins(const char *part, struct strlist *pins, struct vitro_error 
 	return 0;
 }
 
+/* A starting sandbox's directory moves from the first of these to the second. */
+static int list_pins(const struct strlist *gone, struct strlist *pins, struct vitro_error *err)
+{
+	TRY(list_pins_in(SCRATCH_PART, gone, pins, err));
+	return list_pins_in(SANDBOXES_PART, gone, pins, err);
+}
+
 int project_cache_collect(const struct project_cache *cache, const struct strlist *current,
 			  struct vitro_error *err)
 {
@@ -84,9 +92,7 @@ int project_cache_collect(const struct project_cache *cache, const struct strlis
 
 	if (directory_entries(cache->dir, ".", &names) < 0)
 		return error_from_errno(err, "cannot list the project cache");
-	/* A starting sandbox's directory moves from the first of these to the second. */
-	TRY(list_pins(SCRATCH_PART, &pins, err));
-	TRY(list_pins(SANDBOXES_PART, &pins, err));
+	TRY(list_pins(&(struct strlist){ 0 }, &pins, err));
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
@@ -102,6 +108,11 @@ int project_cache_collect(const struct project_cache *cache, const struct strlis
 	if (!has_layers)
 		TRY(scratch_discard(cache->parent, cache->key, err));
 	return count;
+}
+
+bool is_project_key(const char *name)
+{
+	return strspn(name, "0123456789abcdef") == CACHE_KEY_DIGITS && !name[CACHE_KEY_DIGITS];
 }
 
 static bool is_orphan(int parent, const char *key)
@@ -125,7 +136,7 @@ int project_caches_collect(bool only_orphans, struct vitro_error *err)
 		AUTO_PROJECT_CACHE struct project_cache cache = PROJECT_CACHE_INIT;
 		int status;
 
-		if (strlen(keys.items[i]) != CACHE_KEY_DIGITS ||
+		if (!is_project_key(keys.items[i]) ||
 		    (only_orphans && !is_orphan(parent, keys.items[i])))
 			continue;
 		memcpy(cache.key, keys.items[i], CACHE_KEY_DIGITS);
@@ -136,4 +147,36 @@ int project_caches_collect(bool only_orphans, struct vitro_error *err)
 		count += status;
 	}
 	return count;
+}
+
+static int list_unused_in(int parent, const char *key, const struct strlist *pins,
+			  struct strlist *paths)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	bool has_layers = false;
+
+	TRY(directory_entries(parent, key, &names));
+	for (size_t i = 0; i < names.count; i++) {
+		if (strlist_has(pins, names.items[i]))
+			has_layers = true;
+		else if (is_id(names.items[i]))
+			TRY(strlist_take(paths,
+					 format_text(PROJECTS_PART "/%s/%s", key, names.items[i])));
+	}
+	return has_layers ? 0 : strlist_take(paths, format_text(PROJECTS_PART "/%s", key));
+}
+
+int project_list_unused(const struct strlist *gone, struct strlist *paths, struct vitro_error *err)
+{
+	AUTO_CLOSE int parent = home_open(PROJECTS_PART, err);
+	AUTO_STRLIST struct strlist keys = { 0 }, pins = { 0 };
+	int status;
+
+	TRY(parent);
+	TRY(list_pins(gone, &pins, err));
+	status = directory_entries(parent, ".", &keys);
+	for (size_t i = 0; i < keys.count && status == 0; i++)
+		if (is_project_key(keys.items[i]))
+			status = list_unused_in(parent, keys.items[i], &pins, paths);
+	return status < 0 ? error_from_errno(err, "cannot list the project caches") : 0;
 }

@@ -44,3 +44,6 @@ int project_cache_collect(const struct project_cache *cache, const struct strlis
  * gone. The next sweep deletes the files.
  */
 int project_caches_collect(bool only_orphans, struct vitro_error *err);
+/* Adds the paths in VITRO_HOME that this would remove if the sandboxes `gone` did not exist. */
+int project_list_unused(const struct strlist *gone, struct strlist *paths, struct vitro_error *err);
+bool is_project_key(const char *name);

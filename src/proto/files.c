@@ -41,6 +41,8 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &diff->as_index);
 	wire_bool(wire, &diff->as_layer);
 	wire_bool(wire, &diff->with_snapshots);
+	wire_bool(wire, &diff->for_commit);
+	wire_bool(wire, &diff->with_image);
 	wire_u32(wire, &diff->tree.query);
 	wire_string(wire, &diff->tree.top);
 	wire_u32(wire, &diff->tree.base_layer_count);

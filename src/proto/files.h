@@ -101,6 +101,8 @@ struct diff_request {
 	bool as_index;	      /* asks for DIFF_INDEX_ENTRY frames in place of changes */
 	bool as_layer;	     /* asks for a stream of the entries whose index_tag() is in `wanted` */
 	bool with_snapshots; /* those two also cover the snapshot layers that are mounted */
+	bool for_commit; /* and a project's layers. A directory's first record is its present one */
+	bool with_image; /* and those of an image on host, or all of a copy */
 	/* With a `top`, asks for DIFF_ENTRY frames in place of changes. */
 	struct tree_request tree;
 	/* With any paths, asks for DIFF_CONTENT frames in place of changes. */

@@ -64,6 +64,7 @@ static void overlay_codec(struct wire *wire, void *object)
 	wire_u32(wire, &overlay->uid);
 	wire_u32(wire, &overlay->gid);
 	wire_bool(wire, &overlay->is_project);
+	wire_u32(wire, &overlay->written_count);
 }
 
 static void mount_codec(struct wire *wire, void *object)
@@ -178,4 +179,20 @@ void helper_task_codec(struct wire *wire, void *object)
 
 	wire_u32(wire, &task->kind);
 	id_maps_codec(wire, &task->ids);
+	wire_strlist(wire, &task->paths);
+}
+
+static void tree_size_codec(struct wire *wire, void *object)
+{
+	struct tree_size *size = object;
+
+	wire_u64(wire, &size->bytes);
+	wire_u64(wire, &size->freed);
+}
+
+void tree_sizes_codec(struct wire *wire, void *object)
+{
+	struct tree_sizes *sizes = object;
+
+	WIRE_ARRAY(wire, tree_size_codec, sizes->items, sizes->count);
 }

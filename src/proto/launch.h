@@ -95,6 +95,11 @@ struct plan_overlay {
 	 * already belong to the sandbox's user, and the first gives its root a mode and a time.
 	 */
 	bool is_project;
+	/*
+	 * This many of the first lower directories hold what a sandbox wrote. As its upper
+	 * directory did, they go above the skeleton, and `is_public` does not apply to them.
+	 */
+	uint32_t written_count;
 };
 
 /* Stored sandboxes have this in the names of the project's upper and work directories. */
@@ -240,12 +245,28 @@ enum helper_task_kind {
 	 */
 	HELPER_TASK_SNAPSHOT,
 	HELPER_TASK_MOVE_UPPERS, /* descriptors: a sandbox's directory, and a scratch directory */
+	HELPER_TASK_SWEEP_DEFERRING, /* like SWEEP, but it does not wait for large directories */
+	HELPER_TASK_MEASURE, /* descriptors: the directory of `paths`. It answers with tree_sizes */
 };
 
 struct helper_task {
 	uint32_t kind;
 	struct id_maps ids;
+	struct strlist paths;
 };
+
+/* The disk space of one path, without that of any earlier path that is the same or lies in it. */
+struct tree_size {
+	uint64_t bytes; /* a file with several hard links counts at the first */
+	uint64_t freed; /* it counts at the last, and not at all if another is elsewhere */
+};
+
+struct tree_sizes {
+	struct tree_size *items;
+	size_t count;
+};
+
+wire_codec tree_sizes_codec;
 
 static inline bool has_one_id(const struct id_maps *maps)
 {

@@ -1,7 +1,9 @@
 /* The public image functions. Each checks its arguments and calls the engine's image store. */
 #include "sandbox/images.h"
 
-#include "engine/engine.h"
+#include "image/oci/reference.h"
+#include "sandbox/files/commit.h"
+#include "sandbox/store/handle.h"
 
 /* "auto" means the store of the preferred engine. */
 static int find_image_store(const char *name, const struct engine **engine, struct vitro_error *err)
@@ -38,12 +40,58 @@ int vitro_image_import(const char *engine, const char *source, const char *image
 	return store->import_image(store, source, image, progress, context, err);
 }
 
+static int start_for_export(const struct engine *engine, const char *image,
+			    struct vitro_sandbox **sandbox, struct vitro_error *err)
+{
+	AUTO_SPEC struct vitro_spec *spec = vitro_spec_new();
+
+	if (!spec)
+		return error_no_memory(err);
+	vitro_spec_set_tied(spec, true);
+	TRY(vitro_spec_set_engine(spec, engine->name, err));
+	TRY(vitro_spec_set_image(spec, image, err));
+	TRY(vitro_spec_set_pull(spec, "never", err));
+	TRY(vitro_spec_set_user(spec, "0", err));
+	return vitro_sandbox_start(spec, NULL, sandbox, err);
+}
+
+/* The host's files are read by a sandbox, so the archive has none that a sandbox may not see. */
+static int export_with_host_files(const struct engine *engine, const char *image, int fd,
+				  struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	struct image_loader loader = { 0 };
+	json_auto_t *defaults = NULL;
+
+	TRY(start_for_export(engine, image, &sandbox, err));
+	if (engine->prepare_commit)
+		TRY(engine->prepare_commit(engine, sandbox->dir, &loader, err));
+	defaults = loader.defaults;
+	return files_export_image(image, sandbox->control_fd, sandbox->dir, &loader, fd, err);
+}
+
+static int describe_one(const char *engine, const char *name, struct image_info *info,
+			struct vitro_error *err)
+{
+	const struct strlist names = { .items = (char **)WORDS(name), .count = 1 };
+	const int status = images_describe(engine, &names, info, err);
+
+	strlist_release(&info->command);
+	return status;
+}
+
 int vitro_image_export(const char *engine, const char *image, int fd, struct vitro_error *err)
 {
+	struct image_info info = { 0 };
 	const struct engine *store;
+	struct reference reference;
 
 	TRY(require_argument(image, "image", err));
 	TRY(find_image_store(engine, &store, err));
+	TRY(reference_parse(image, &reference, err));
+	TRY(describe_one(engine, reference.name, &info, err));
+	if (info.is_commit_on_host)
+		return export_with_host_files(store, image, fd, err);
 	return store->export_image(store, image, fd, err);
 }
 
@@ -90,11 +138,9 @@ int images_describe(const char *engine, const struct strlist *names, struct imag
 
 int images_find_id(const char *engine, const char *name, struct digest *id, struct vitro_error *err)
 {
-	const struct strlist names = { .items = (char **)WORDS(name), .count = 1 };
 	struct image_info info = { 0 };
-	const int status = images_describe(engine, &names, &info, err);
+	const int status = describe_one(engine, name, &info, err);
 
-	strlist_release(&info.command);
 	*id = info.id;
 	return status;
 }

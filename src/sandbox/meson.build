@@ -21,6 +21,7 @@ sandbox_sources = files(
   'files/file_request.c',
   'files/freeze_request.c',
   'files/host_stream.c',
+  'files/last_commit.c',
   'files/tree_query.c',
   'files/whole_file.c',
   'launch/instance.c',

@@ -99,7 +99,7 @@ class TestNothingIsLeft:
         neighbour("stop", theirs.id)
         vitro("stop", lost.id)
         shutil.rmtree(vitro.home / "sandboxes" / lost.id)
-        assert vitro.report("prune") == {"sandboxes": [], "leftovers": 1}
+        assert vitro.report("prune").items() >= {"sandboxes": [], "leftovers": 1}.items()
         assert [client.has("container", f"vitro-{sandbox.id}")
                 for sandbox in (lost, kept, theirs)] == [False, True, True]
         neighbour("rm", theirs.id)

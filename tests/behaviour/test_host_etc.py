@@ -202,10 +202,7 @@ class TestCache:
 
 @native
 @pytest.mark.parametrize("flags, expected", [([], "C.UTF-8"), (["-e", "LANG=C"], "C")])
-def test_committed_image_keeps_the_locale(vitro, busybox_root, flags, expected):
-    # The tmpfs keeps the machine's /usr, which is gigabytes, out of the image.
-    sandbox = vitro.start("--tmpfs", "/usr", "--copy", f"{busybox_root}/bin/busybox:/opt/busybox",
-                          *flags)
-    vitro("commit", sandbox.id, "saved")
+def test_committed_image_keeps_the_locale(vitro, flags, expected):
+    vitro("commit", vitro.start(*flags).id, "saved")
     assert f"LANG={expected}" in Launcher(vitro, "run").lines(
-        ["/opt/busybox", "env"], "--pull", "never", "--image", "saved")
+        ["env"], "--pull", "never", "--image", "saved")

@@ -130,7 +130,7 @@ def test_cleanup_keeps_a_run_that_is_in_progress(run):
     running = run.spawn("echo kept >file; echo ready; cat; cat file", stdin=PIPE)
     running.stdout.until(b"ready\n")
     run(["true"])
-    assert run.vitro.report("prune") == {"sandboxes": [], "leftovers": 0}
+    assert run.vitro.report("prune").items() >= {"sandboxes": [], "leftovers": 0}.items()
     assert running.finish().out == "kept\n"
 
 

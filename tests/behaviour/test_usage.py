@@ -8,9 +8,9 @@ from support.cli import Launcher
 
 pytestmark = [pytest.mark.any_user, pytest.mark.trimmed_on("docker", "podman")]
 
-COMMANDS = ("run start exec cp ls inspect top stats logs diff export stop restart rm prune mcp "
+COMMANDS = ("run start exec cp ls inspect top stats logs diff export stop restart rm prune df mcp "
             "doctor")
-REPORTING_COMMANDS = "run exec ls inspect top stats diff prune doctor"
+REPORTING_COMMANDS = "run exec ls inspect top stats diff prune df doctor"
 MIB = 1 << 20
 
 

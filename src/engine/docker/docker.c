@@ -34,6 +34,7 @@
 	.prune = container_prune,                               \
 	.prepare_fork = container_prepare_fork,                 \
 	.reset_files = container_reset_files,                   \
+	.disk_usage = container_disk_usage,                     \
 	.plan_attach = container_plan_attach,                   \
 	.check_attached = container_check_attached,             \
 	.check_image_store = container_check_image_store,       \

@@ -112,40 +112,11 @@ static int pack_host(struct vitro_error *err)
 	return take_fd(&archive.fd);
 }
 
-/* Forwards records, but makes root the owner of the caller's files, as the native engine does. */
-struct chown_sink {
-	struct sink sink;
-	struct sink *tar;
-};
-
-static struct sink *tar_of(struct sink *sink)
+/* Root owns the caller's files, as on the native engine. */
+static void give_to_root(struct record *record)
 {
-	return ((struct chown_sink *)sink)->tar;
-}
-
-static int add_as_root(struct sink *sink, const struct record *record, struct vitro_error *err)
-{
-	struct record mapped = *record;
-
-	mapped.uid = record->uid == geteuid() ? 0 : record->uid;
-	mapped.gid = record->gid == getegid() ? 0 : record->gid;
-	return tar_of(sink)->add(tar_of(sink), &mapped, err);
-}
-
-static int forward_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-			 struct vitro_error *err)
-{
-	return tar_of(sink)->write(tar_of(sink), offset, bytes, size, err);
-}
-
-static int forward_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
-{
-	return tar_of(sink)->end_file(tar_of(sink), size, err);
-}
-
-static int forward_finish(struct sink *sink, struct vitro_error *err)
-{
-	return tar_of(sink)->finish(tar_of(sink), err);
+	record->uid = record->uid == geteuid() ? 0 : record->uid;
+	record->gid = record->gid == getegid() ? 0 : record->gid;
 }
 
 static enum sender_choice without_hidden(void *below, const struct walk_entry *entry)
@@ -157,12 +128,9 @@ static int pack_directory(const char *root, int dir, struct vitro_error *err)
 {
 	AUTO_CLOSE int file = openat(dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	AUTO_SINK struct sink *tar = NULL;
-	struct chown_sink chown_sink = {
-		.sink = { .add = add_as_root,
-			  .write = forward_write,
-			  .end_file = forward_end_file,
-			  .finish = forward_finish },
-	};
+	const struct tar_write_options format = { .keep_setuid = true,
+						  .fills_holes = true,
+						  .set_owner = give_to_root };
 	AUTO_SUBMOUNTS struct submounts below = { 0 };
 	const struct sender_options options = {
 		.label = root, .skip_forbidden = true, .choose = without_hidden, .context = &below
@@ -171,11 +139,8 @@ static int pack_directory(const char *root, int dir, struct vitro_error *err)
 	if (file < 0 || unlinkat(dir, SPOOL_FILE, 0) < 0)
 		return error_from_errno(err, "cannot make an archive of %s", root);
 	TRY(find_mounts(root, &below, err));
-	TRY(tar_writer_new(file,
-			   &(struct tar_write_options){ .keep_setuid = true, .fills_holes = true },
-			   &tar, err));
-	chown_sink.tar = tar;
-	TRY(sender_run(AT_FDCWD, root, &options, &chown_sink.sink, err));
+	TRY(tar_writer_new(file, &format, &tar, err));
+	TRY(sender_run(AT_FDCWD, root, &options, tar, err));
 	return take_fd(&file);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/docker/inspect.h"
 #include "host/home.h"
 #include "host/scratch.h"
+#include "image/host_mark.h"
 #include "image/oci/reference.h"
 #include "image/progress.h"
 #include "json/io.h"
@@ -87,8 +88,6 @@ int container_export_image(const struct engine *engine, const char *image, int f
 
 	TRY(client_open(&client, engine->name, err));
 	TRY(reference_parse(image, &reference, err));
-	/* Only `image inspect` reports a missing image in a recognisable way. */
-	TRY(client_do(&client, WORDS("image", "inspect", reference.name), err));
 	return client_call(&client, &call, err);
 }
 
@@ -149,9 +148,12 @@ int container_describe_images(const struct engine *engine, const struct strlist 
 						  : "");
 	for (size_t i = 0; i < names->count; i++) {
 		AUTO_IMAGE struct image image = { 0 };
+		int is_commit;
 
 		info[i].id = inspect_id(json_array_get(inspected, i));
 		TRY(inspect_defaults(json_array_get(inspected, i), &image, err));
+		TRY(is_commit = host_mark_is_own_commit(&image, err));
+		info[i].is_commit_on_host = is_commit;
 		if (strlist_extend(&info[i].command, &image.entrypoint) < 0 ||
 		    strlist_extend(&info[i].command, &image.cmd) < 0)
 			return error_no_memory(err);

@@ -22,3 +22,4 @@ int container_describe_images(const struct engine *engine, const struct strlist 
 			      struct image_info *info, struct vitro_error *err);
 int container_prepare_commit(const struct engine *engine, int dir, struct image_loader *loader,
 			     struct vitro_error *err);
+int container_disk_usage(const struct engine *engine, json_t **usage, struct vitro_error *err);

@@ -15,7 +15,9 @@
 #include "engine/private_files.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
+#include "image/host_mark.h"
 #include "image/store/store.h"
+#include "json/members.h"
 
 /* Each is an argument of the engine's client, and a mount that the runtime has to make. */
 #define MAX_MASKS 500
@@ -282,6 +284,21 @@ static int bind_current_etc(struct planner *planner, const struct host_tree *tre
 	return 0;
 }
 
+/* A container of `host` keeps and may change the /etc that it was created with, as do its commits.
+ */
+static bool has_own_etc(const struct planner *planner)
+{
+	json_auto_t *inspect = NULL;
+	const char *origin;
+
+	if (is_host_image(planner->config))
+		return true;
+	inspect = json_loads(planner->record->inspect, 0, NULL);
+	origin = json_c_string(
+		json_object_get(member(inspect, "Config.Labels"), COMMITTED_FROM_LABEL));
+	return origin && strcmp(origin, COMMITTED_FROM_BUILD) != 0;
+}
+
 static int bind_host(struct planner *planner, int dir)
 {
 	struct container_mounts *mounts = &planner->record->mounts;
@@ -298,7 +315,7 @@ static int bind_host(struct planner *planner, int dir)
 		TRY(mask_private(planner, tree.mounts.items[i], tree.mounts.items[i]));
 		TRY(bind_system(planner, tree.mounts.items[i], tree.mounts.items[i]));
 	}
-	if (!is_host_image(planner->config))
+	if (!has_own_etc(planner))
 		TRY(bind_current_etc(planner, &tree));
 	if (strlist_extend(&mounts->host_files, &mounts->foreign) < 0)
 		return error_no_memory(planner->err);

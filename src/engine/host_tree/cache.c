@@ -13,6 +13,7 @@
 #include "data/engine/host_tree/etc_rules.list.h"
 #include "data/engine/host_tree/inputs.list.h"
 #include "data/engine/host_tree/stock_files.txt.h"
+#include "engine/host_layers.h"
 #include "engine/host_tree/contents.h"
 #include "engine/private_files.h"
 #include "fs/path.h"
@@ -24,7 +25,6 @@
 #include "image/store/store.h"
 #include "version.h"
 
-#define HOST_PART "host"
 #define ROOT "root"
 #define MANIFEST "manifest"
 #define MAX_MANIFEST_SIZE (1U << 20)
@@ -193,7 +193,8 @@ static int prepare(int cache, const char *name, uid_t owner, int dir, struct hos
 	return 0;
 }
 
-static int list_pins(const char *part, struct strlist *pins, struct vitro_error *err)
+static int list_pins(const char *part, const struct strlist *gone, struct strlist *pins,
+		     struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist ids = { 0 };
 	AUTO_CLOSE int dir = home_open(part, err);
@@ -205,6 +206,8 @@ static int list_pins(const char *part, struct strlist *pins, struct vitro_error 
 		char link[NAME_MAX + sizeof("/" PIN_LINK)];
 		struct tree_name name = { "" };
 
+		if (strlist_has(gone, ids.items[i]))
+			continue;
 		snprintf(link, sizeof(link), "%s/" PIN_LINK, ids.items[i]);
 		if (readlinkat(dir, link, name.text, sizeof(name.text) - 1) > 0)
 			status = strlist_add(pins, name.text);
@@ -214,21 +217,38 @@ static int list_pins(const char *part, struct strlist *pins, struct vitro_error 
 	return status < 0 ? error_from_errno(err, "cannot list the sandboxes") : 0;
 }
 
-/* Needs the exclusive lock. Unless `newest` is NULL, only its owner's layers are discarded. */
-static int discard_unused(int cache, const char *newest, struct vitro_error *err)
+static bool is_current(const char *name)
+{
+	return strcmp(current_name((uid_t)strtoul(name, NULL, 10)).text, name) == 0;
+}
+
+static int list_unused(int cache, const struct strlist *gone, bool keeps_current,
+		       struct strlist *unused, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist names = { 0 }, pins = { 0 };
 
 	if (directory_entries(cache, ".", &names) < 0)
 		return error_from_errno(err, "cannot list the layers of the image host");
-	if (names.count <= (newest != NULL))
-		return 0;
 	/* A starting sandbox's directory moves from the first of these to the second. */
-	TRY(list_pins(SCRATCH_PART, &pins, err));
-	TRY(list_pins(SANDBOXES_PART, &pins, err));
+	TRY(list_pins(SCRATCH_PART, gone, &pins, err));
+	TRY(list_pins(SANDBOXES_PART, gone, &pins, err));
 	for (size_t i = 0; i < names.count; i++)
 		if (!strlist_has(&pins, names.items[i]) &&
-		    (!newest || strncmp(names.items[i], newest, strcspn(newest, "-") + 1) == 0))
+		    !(keeps_current && is_current(names.items[i])) &&
+		    strlist_add(unused, names.items[i]) < 0)
+			return error_no_memory(err);
+	return 0;
+}
+
+/* Needs the exclusive lock. Unless `newest` is NULL, only its owner's layers are discarded. */
+static int discard_unused(int cache, const char *newest, bool keeps_current,
+			  struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+
+	TRY(list_unused(cache, &(struct strlist){ 0 }, keeps_current, &names, err));
+	for (size_t i = 0; i < names.count; i++)
+		if (!newest || strncmp(names.items[i], newest, strcspn(newest, "-") + 1) == 0)
 			TRY(scratch_discard(cache, names.items[i], err));
 	return 0;
 }
@@ -289,15 +309,29 @@ int host_tree_acquire(uid_t owner, int dir, struct host_tree *tree, struct vitro
 		TRY(prepare(cache, name.text, owner, dir, tree, err));
 	TRY(pin(dir, name.text, err));
 	if (is_new)
-		discard_unused(cache, name.text, NULL);
+		discard_unused(cache, name.text, false, NULL);
 	return find_root(name.text, tree, err);
 }
 
-int host_tree_prune(struct vitro_error *err)
+int host_tree_prune(bool keeps_current, struct vitro_error *err)
 {
 	AUTO(unlock_and_close) int cache = home_open(HOST_PART, err);
 
 	TRY(cache);
 	TRY(lock(cache, LOCK_EX, err));
-	return discard_unused(cache, NULL, err);
+	return discard_unused(cache, NULL, keeps_current, err);
+}
+
+int host_tree_list_unused(const struct strlist *gone, struct strlist *paths,
+			  struct vitro_error *err)
+{
+	AUTO_CLOSE int cache = home_open(HOST_PART, err);
+	AUTO_STRLIST struct strlist names = { 0 };
+
+	TRY(cache);
+	TRY(list_unused(cache, gone, true, &names, err));
+	for (size_t i = 0; i < names.count; i++)
+		if (strlist_take(paths, format_text(HOST_PART "/%s", names.items[i])) < 0)
+			return error_no_memory(err);
+	return 0;
 }

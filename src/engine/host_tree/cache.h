@@ -27,5 +27,3 @@ struct host_tree {
 /* Prepares the layer if it is missing or out of date, and pins it for the sandbox in `dir`. */
 int host_tree_acquire(uid_t owner, int dir, struct host_tree *tree, struct vitro_error *err);
 void host_tree_release(struct host_tree *tree);
-/* Leaves every layer that no sandbox uses to the next sweep. */
-int host_tree_prune(struct vitro_error *err);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/missing.h"
@@ -9,6 +10,8 @@
 #include "engine/native/layout.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
+#include "fs/transfer/overlay.h"
+#include "image/host_mark.h"
 
 #define MIRROR_DEPTH 3
 #define MIRROR_MAX 200
@@ -115,12 +118,14 @@ static int add_owned_directories(struct native_plan *plan, const struct host_tre
 	return 0;
 }
 
-static int add_tree(struct plan *plan, const struct host_tree *tree)
+static int add_tree(struct plan *plan, const struct image *image, const struct host_tree *tree)
 {
 	struct native_plan *native = &plan->native;
 
-	TRY(strlist_add(&native->overlays[0].lowers, tree->root));
-	native->overlays[0].has_mapped_base = true;
+	if (!is_committed_from(image, COMMITTED_FROM_COPY)) {
+		TRY(strlist_add(&native->overlays[0].lowers, tree->root));
+		native->overlays[0].has_mapped_base = true;
+	}
 	for (size_t i = 0; i < tree->mounts.count; i++)
 		TRY(bind_read_only(native, tree->mounts.items[i]));
 	/* An overlay must be able to read a program to run it, and root's /usr is read as nobody.
@@ -131,14 +136,65 @@ static int add_tree(struct plan *plan, const struct host_tree *tree)
 	return plan->ids.users.program ? add_owned_directories(native, tree) : 0;
 }
 
-int host_image_plan(struct plan *plan, int dir, struct vitro_error *err)
+int host_image_plan(struct plan *plan, const struct image *image, int dir, struct vitro_error *err)
 {
 	const struct id_maps *ids = &plan->ids;
 	AUTO_HOST_TREE struct host_tree tree = { 0 };
 
 	/* Root's layer needs no id-mapped mount, which not every file system supports. */
 	TRY(host_tree_acquire(ids->privileged ? ids->users.ranges[0].outside : 0, dir, &tree, err));
-	if (add_tree(plan, &tree) < 0 || add_usr(&plan->native, ids->privileged) < 0)
+	if (add_tree(plan, image, &tree) < 0 || add_usr(&plan->native, ids->privileged) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
+	return 0;
+}
+
+/*
+ * Adds the directory `target` of a layer to `parts`, if it has one. Returns 1 if the layer hides
+ * what lower ones have there, which an overlay would not notice at or above its own top.
+ */
+static int add_part(const char *layer, const char *target, struct strlist *parts)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	bool hides = false;
+
+	TRY(buffer_printf(&path, "%s", layer));
+	for (const char *name = target; *name;) {
+		const size_t size = 1 + strcspn(name + 1, "/");
+		struct stat st;
+		char value;
+
+		TRY(buffer_append(&path, name, size));
+		name += size;
+		if (lstat(path.data, &st) < 0)
+			return errno == ENOENT ? hides : -1;
+		if (!S_ISDIR(st.st_mode))
+			return 1;
+		hides |= lgetxattr(path.data, OPAQUE_ATTRIBUTE, &value, 1) == 1 && value == 'y';
+	}
+	TRY(strlist_add(parts, path.data));
+	return hides;
+}
+
+static int add_parts(struct plan_overlay *overlay, const struct strlist *layers)
+{
+	AUTO_STRLIST struct strlist lowers = { 0 };
+	const struct strlist of_host = overlay->lowers;
+	int hides = 0;
+
+	for (size_t i = 0; i < layers->count && !hides; i++)
+		TRY(hides = add_part(layers->items[i], overlay->target, &lowers));
+	overlay->written_count = (uint32_t)lowers.count;
+	if (!hides)
+		TRY(strlist_extend(&lowers, &of_host));
+	overlay->lowers = lowers;
+	lowers = of_host;
+	return 0;
+}
+
+int host_image_add_layers(struct native_plan *plan, const struct strlist *layers)
+{
+	plan->overlays[0].written_count = (uint32_t)layers->count;
+	for (size_t i = 1; i < plan->overlay_count; i++)
+		TRY(add_parts(&plan->overlays[i], layers));
 	return 0;
 }

@@ -1,6 +1,6 @@
 #include "engine/native/images.h"
 
-#include "engine/host_tree/cache.h"
+#include "engine/host_layers.h"
 
 int native_pull_image(const struct engine *engine, const char *image, vitro_progress *progress,
 		      void *context, struct vitro_error *err)
@@ -38,7 +38,7 @@ int native_remove_image(const struct engine *engine, const char *image, struct v
 int native_prune_images(const struct engine *engine, char **json, struct vitro_error *err)
 {
 	(void)engine;
-	TRY(host_tree_prune(err));
+	TRY(host_tree_prune(false, err));
 	return image_prune(json, err);
 }
 

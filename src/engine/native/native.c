@@ -57,15 +57,15 @@ static int find_user(const struct sandbox_config *config, const struct image *im
 
 	if (user && has_host_files(config) && host_accounts_make(&host) < 0)
 		return error_from_errno(err, "cannot read this machine's accounts");
-	if (!user || has_host_files(config))
-		return account_find(user, buffer_text(&host.passwd), buffer_text(&host.group),
-				    account, err);
+	if (!user)
+		return account_find(NULL, "", "", account, err);
 	roots = calloc(image->layers.count + 1, sizeof(*roots));
 	if (!roots)
 		return error_no_memory(err);
 	for (size_t i = 0; i < image->layers.count; i++)
 		roots[i] = open(image->layers.items[i], O_PATH | O_CLOEXEC);
-	status = account_load(user, roots, image->layers.count, account, err);
+	status = account_load_over(user, roots, image->layers.count, buffer_text(&host.passwd),
+				   buffer_text(&host.group), account, err);
 	close_fds(roots, image->layers.count);
 	return status;
 }
@@ -247,9 +247,11 @@ static int plan_sandbox(const struct sandbox_config *config, const struct image 
 	    layout_overlay(native, "/", &image->layers, false) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
 	if (has_host_files(config))
-		TRY(host_image_plan(plan, dir, err));
+		TRY(host_image_plan(plan, image, dir, err));
 	if (config->rootfs || has_host_files(config))
 		TRY(nested_mounts_plan(config, dir, plan, err));
+	if (config->is_on_host && host_image_add_layers(native, &image->layers) < 0)
+		return error_from_errno(err, "cannot read the image's layers");
 	if (config->project.source)
 		TRY(plan_project(native, dir, err));
 	if (plan->settings.has_run)

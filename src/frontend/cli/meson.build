@@ -33,6 +33,7 @@ frontend_sources += files(
   'commands/snapshot.c',
   'commands/stats.c',
   'commands/status.c',
+  'commands/storage.c',
   'output/audit.c',
   'output/changes.c',
   'output/explain.c',

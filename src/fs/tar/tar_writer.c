@@ -151,6 +151,7 @@ static int record_to_entry(struct tar_writer *writer, const struct record *recor
 static int add(struct sink *sink, const struct record *record, struct vitro_error *err)
 {
 	struct tar_writer *writer = (struct tar_writer *)sink;
+	struct record owned = *record;
 	locale_t callers;
 	int status;
 
@@ -173,7 +174,9 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 		TRY(record_count_holes(record, &writer->filled, NO_HOLES_IN_ENGINES, err));
 	writer->file_size = record->type == RECORD_FILE ? record->size : 0;
 	writer->file_end = 0;
-	if (record_to_entry(writer, record) < 0)
+	if (writer->options.set_owner)
+		writer->options.set_owner(&owned);
+	if (record_to_entry(writer, &owned) < 0)
 		return error_no_memory(err);
 	callers = uselocale(writer->locale);
 	status = writer->lib.archive_write_header(writer->archive, writer->entry);

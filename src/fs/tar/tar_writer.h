@@ -19,6 +19,7 @@ struct tar_write_options {
 	/* If set, this receives the archive instead of the descriptor. It sets errno on failure. */
 	int (*write)(void *context, const void *bytes, size_t size);
 	void *context;
+	void (*set_owner)(struct record *record); /* may be NULL */
 };
 
 int tar_writer_new(int fd, const struct tar_write_options *options, struct sink **sink,

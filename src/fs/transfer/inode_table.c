@@ -7,6 +7,7 @@
 struct known_inode {
 	dev_t device;
 	ino_t inode;
+	int repeats;
 	char path[];
 };
 
@@ -30,11 +31,13 @@ int inode_table_add(struct inode_table *table, const struct stat *st, const char
 		return -1;
 	known->device = st->st_dev;
 	known->inode = st->st_ino;
+	known->repeats = 0;
 	memcpy(known->path, path, size);
 	stored = tsearch(known, &table->tree, compare);
-	if (!stored || *stored != known)
-		free(known);
-	return stored ? 0 : -1;
+	if (stored && *stored == known)
+		return 0;
+	free(known);
+	return stored ? ++(*stored)->repeats : -1;
 }
 
 const char *inode_table_find(const struct inode_table *table, const struct stat *st)

@@ -7,7 +7,7 @@ struct inode_table {
 	void *tree;
 };
 
-/* A file that is already in the table keeps its first path. */
+/* Returns how often the file was added before, or -1. It keeps its first path. */
 int inode_table_add(struct inode_table *table, const struct stat *st, const char *path);
 /* Returns NULL if the file was never added. */
 const char *inode_table_find(const struct inode_table *table, const struct stat *st);

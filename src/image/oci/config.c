@@ -64,11 +64,14 @@ static int read_env(const json_t *object, struct strlist *env, struct vitro_erro
 
 int config_take_defaults(const json_t *run, struct image *image, struct vitro_error *err)
 {
+	const json_t *labels = json_object_get(run, "Labels");
+
 	TRY(read_string(run, "User", &image->user, err));
 	TRY(read_string(run, "WorkingDir", &image->workdir, err));
 	TRY(read_list(run, "Entrypoint", &image->entrypoint, err));
 	TRY(read_list(run, "Cmd", &image->cmd, err));
-	TRY(read_string(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
+	TRY(read_string(labels, HOST_MARK_LABEL, &image->host_mark, err));
+	TRY(read_string(labels, COMMITTED_FROM_LABEL, &image->committed_from, err));
 	return read_env(run, &image->env, err);
 }
 
@@ -201,12 +204,27 @@ static int override_environment(json_t *config, const struct image_overrides *ov
 	return config_set_environment(config, &env, overrides->workdir, err);
 }
 
+static int set_label(json_t *config, const char *name, const char *value, struct vitro_error *err)
+{
+	json_t *labels = ensure_member(ensure_member(config, "config", json_object()), "Labels",
+				       json_object());
+
+	return json_object_set_new(labels, name, json_string(value)) < 0 ? error_no_memory(err) : 0;
+}
+
+static int set_host_mark(json_t *config, struct vitro_error *err)
+{
+	char mark[ID_DIGITS + 1];
+
+	TRY(host_mark_get(mark, err));
+	return set_label(config, HOST_MARK_LABEL, mark, err);
+}
+
 int config_apply_overrides(json_t *config, const struct image_overrides *overrides,
 			   struct vitro_error *err)
 {
 	json_t *run = ensure_member(config, "config", json_object());
 	json_t *entrypoint = ensure_member(run, "Entrypoint", json_array());
-	char mark[ID_DIGITS + 1];
 
 	TRY(override_environment(config, overrides, err));
 	json_object_del(run, "Cmd");
@@ -219,23 +237,25 @@ int config_apply_overrides(json_t *config, const struct image_overrides *overrid
 			return error_set(err, VITRO_E_BAD_INPUT,
 					 "an image's command cannot hold %s: it is not UTF-8",
 					 overrides->entrypoint->items[i]);
-	if (!overrides->is_on_host)
-		return 0;
-	TRY(host_mark_get(mark, err));
-	if (json_object_set_new(ensure_member(run, "Labels", json_object()), HOST_MARK_LABEL,
-				json_string(mark)) < 0)
-		return error_no_memory(err);
-	return 0;
+	return overrides->is_on_host ? set_host_mark(config, err) : 0;
 }
 
-bool config_has_host_mark(const json_t *config)
+int config_mark_commit_on_host(json_t *config, bool is_copy, struct vitro_error *err)
 {
-	return json_object_get(json_object_get(json_object_get(config, "config"), "Labels"),
-			       HOST_MARK_LABEL) != NULL;
+	const json_t *labels = member(config, "config.Labels");
+
+	if (is_copy)
+		TRY(set_label(config, COMMITTED_FROM_LABEL, COMMITTED_FROM_COPY, err));
+	else if (!json_object_get(labels, COMMITTED_FROM_LABEL))
+		TRY(set_label(config, COMMITTED_FROM_LABEL,
+			      json_object_get(labels, HOST_MARK_LABEL) ? COMMITTED_FROM_BUILD
+								       : COMMITTED_FROM_HOST,
+			      err));
+	return set_host_mark(config, err);
 }
 
 void config_drop_host_mark(json_t *config)
 {
-	json_object_del(json_object_get(json_object_get(config, "config"), "Labels"),
-			HOST_MARK_LABEL);
+	json_object_del(member(config, "config.Labels"), HOST_MARK_LABEL);
+	json_object_del(member(config, "config.Labels"), COMMITTED_FROM_LABEL);
 }

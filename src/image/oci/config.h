@@ -35,5 +35,6 @@ int config_set_environment(json_t *config, const struct strlist *env, const char
 
 int config_apply_overrides(json_t *config, const struct image_overrides *overrides,
 			   struct vitro_error *err);
-bool config_has_host_mark(const json_t *config);
+/* These two set and remove the labels of host_mark.h. */
+int config_mark_commit_on_host(json_t *config, bool is_copy, struct vitro_error *err);
 void config_drop_host_mark(json_t *config);

@@ -14,6 +14,9 @@
 struct collection {
 	const struct store *store;
 	json_t *used; /* a set of paths in the store */
+	/* If these are set, the unused paths are only listed. See image_list_unused(). */
+	const struct strlist *gone;
+	struct strlist *unused;
 	size_t layers;
 	uint64_t bytes;
 };
@@ -29,6 +32,9 @@ static int mark_image(struct collection *collection, int dir, const char *path)
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
 
 	TRY(stored_image_read(dir, path, &image));
+	if (collection->gone && dir == collection->store->dir &&
+	    strlist_has(collection->gone, image.name))
+		return 0;
 	for (size_t i = 0; i < image.layer_count; i++) {
 		TRY(mark(collection, blob_path(&image.layers[i].blob.digest)));
 		TRY(mark(collection, layer_path(&image.layers[i].diff_id, "")));
@@ -48,7 +54,7 @@ static int mark_names(struct collection *collection, struct vitro_error *err)
 		return error_from_errno(err, "cannot list the images");
 	for (size_t i = 0; i < names.count; i++)
 		if (mark_image(collection, dir, name_path(names.items[i]).text) < 0 &&
-		    errno != EBADMSG)
+		    errno != EBADMSG && errno != ENOENT)
 			return error_from_errno(err, "cannot read the image %s", names.items[i]);
 	return 0;
 }
@@ -65,6 +71,8 @@ static int mark_pins(struct collection *collection, const char *part, struct vit
 	for (size_t i = 0; i < ids.count; i++) {
 		char pin[NAME_MAX + sizeof("/" IMAGE_PIN_FILE)];
 
+		if (collection->gone && strlist_has(collection->gone, ids.items[i]))
+			continue;
 		snprintf(pin, sizeof(pin), "%s/" IMAGE_PIN_FILE, ids.items[i]);
 		if (mark_image(collection, dir, pin) < 0 && errno != ENOENT && errno != ENOTDIR)
 			return with_hint(error_from_errno(err,
@@ -76,11 +84,20 @@ static int mark_pins(struct collection *collection, const char *part, struct vit
 	return 0;
 }
 
+static int list_unused(struct collection *collection, const char *path, struct vitro_error *err)
+{
+	return strlist_take(collection->unused, format_text(STORE_PART "/%s", path)) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
 static int drop_layer(struct collection *collection, const char *path, struct vitro_error *err)
 {
 	char size_path[sizeof(struct store_path) + sizeof("/" LAYER_SIZE)];
 	int64_t size;
 
+	if (collection->unused)
+		return list_unused(collection, path, err);
 	snprintf(size_path, sizeof(size_path), "%s/" LAYER_SIZE, path);
 	size = read_number(collection->store->dir, size_path, "");
 	collection->layers++;
@@ -99,6 +116,8 @@ static int drop_blob(struct collection *collection, const char *path, struct vit
 	int dir = collection->store->dir;
 	struct stat st;
 
+	if (collection->unused)
+		return list_unused(collection, path, err);
 	if (fstatat(dir, path, &st, AT_SYMLINK_NOFOLLOW) < 0 || unlinkat(dir, path, 0) < 0)
 		return error_from_errno(err, "cannot remove the blob sha256:%s",
 					path_last_name(path));
@@ -142,28 +161,33 @@ static int mark_and_drop(struct collection *collection, struct vitro_error *err)
 	return drop_unused(collection, STORE_LAYERS, drop_layer, err);
 }
 
-/*
- * The name's removal must be durable before its layers go, or a crash could restore it without
- * them.
- */
-static int remove_name(const struct store *store, const struct reference *reference,
-		       struct vitro_error *err)
+static int remove_name(const struct store *store, const char *name, struct vitro_error *err)
 {
-	AUTO_CLOSE int names = openat(store->dir, STORE_NAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct reference reference;
 	struct store_path path;
 
-	if (reference) {
-		TRY(store_find(store, reference, &path, err));
-		if (unlinkat(store->dir, path.text, 0) < 0)
-			return error_from_errno(err, "cannot remove the image %s", reference->name);
-	}
-	return names < 0 || fsync(names) < 0 ? error_from_errno(err, "cannot sync the image store")
-					     : 0;
+	TRY(reference_parse(name, &reference, err));
+	TRY(store_find(store, &reference, &path, err));
+	if (unlinkat(store->dir, path.text, 0) < 0)
+		return error_from_errno(err, "cannot remove the image %s", reference.name);
+	return 0;
 }
 
-/* `reference`, which may be NULL, is a name to remove first. */
-static int collect(const struct reference *reference, struct collection *collection,
-		   struct vitro_error *err)
+/* A name's removal must be durable before its layers go, or a crash could restore it without them.
+ */
+static int remove_names(const struct store *store, const struct strlist *names,
+			struct vitro_error *err)
+{
+	AUTO_CLOSE int dir = openat(store->dir, STORE_NAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	for (size_t i = 0; i < names->count; i++)
+		TRY(remove_name(store, names->items[i], err));
+	return dir < 0 || fsync(dir) < 0 ? error_from_errno(err, "cannot sync the image store") : 0;
+}
+
+/* Removes `names` first. `sweep` deletes the layers. */
+static int collect(const struct strlist *names, int (*sweep)(struct vitro_error *),
+		   struct collection *collection, struct vitro_error *err)
 {
 	AUTO_STORE struct store store = STORE_INIT;
 	json_auto_t *used = json_object();
@@ -174,24 +198,23 @@ static int collect(const struct reference *reference, struct collection *collect
 		return error_no_memory(err);
 	TRY(store_open(&store, err));
 	/* The directories of killed runs still hold pins, so they are swept first. */
-	scratch_sweep(NULL);
+	sweep(NULL);
 	TRY(store_lock(&store, STORE_COLLECTING, err));
-	TRY(remove_name(&store, reference, err));
+	TRY(remove_names(&store, names, err));
 	code = mark_and_drop(collection, err);
 	store_unlock(&store);
 	if (code < 0)
-		scratch_sweep(NULL);
-	return code < 0 ? code : scratch_sweep(err);
+		sweep(NULL);
+	TRY(code < 0 ? code : sweep(err));
+	return 0;
 }
 
 int image_remove(const char *name, struct vitro_error *err)
 {
+	const struct strlist names = { .items = (char **)WORDS(name), .count = 1 };
 	struct collection collection;
-	struct reference reference;
 
-	TRY(reference_parse(name, &reference, err));
-	TRY(collect(&reference, &collection, err));
-	return 0;
+	return collect(&names, scratch_sweep, &collection, err);
 }
 
 int image_prune(char **json, struct vitro_error *err)
@@ -199,9 +222,27 @@ int image_prune(char **json, struct vitro_error *err)
 	struct collection collection;
 	json_auto_t *report = NULL;
 
-	TRY(collect(NULL, &collection, err));
+	TRY(collect(&(struct strlist){ 0 }, scratch_sweep, &collection, err));
 	report = json_pack("{s:I, s:I}", "layers", (json_int_t)collection.layers, "freed_bytes",
 			   (json_int_t)collection.bytes);
 	*json = json_write(report, JSON_COMPACT);
 	return *json ? 0 : error_no_memory(err);
+}
+
+int image_collect(const struct strlist *names, struct vitro_error *err)
+{
+	struct collection collection;
+
+	return collect(names, scratch_sweep_deferring, &collection, err);
+}
+
+int image_list_unused(const struct strlist *gone, struct strlist *paths, struct vitro_error *err)
+{
+	AUTO_STORE struct store store = STORE_INIT;
+	json_auto_t *used = json_object();
+
+	if (!used)
+		return error_no_memory(err);
+	TRY(store_open(&store, err));
+	return mark_and_drop(&(struct collection){ &store, used, gone, .unused = paths }, err);
 }

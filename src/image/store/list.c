@@ -1,5 +1,5 @@
 /* Describes stored images, as for `vitro image ls`. */
-#include "image/image.h"
+#include "image/host_mark.h"
 #include "image/store/store.h"
 #include "json/io.h"
 
@@ -71,13 +71,16 @@ int image_describe(const char *name, struct image_info *info, struct vitro_error
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
 	struct reference reference;
 	struct store_path path;
+	int is_commit;
 
 	TRY(reference_parse(name, &reference, err));
 	TRY(store_open(&store, err));
 	TRY(store_find(&store, &reference, &path, err));
 	if (stored_image_read(store.dir, path.text, &image) < 0)
 		return error_from_errno(err, "cannot read the image %s", name);
+	TRY(is_commit = host_mark_is_own_commit(&image.defaults, err));
 	info->id = image.config.digest;
+	info->is_commit_on_host = is_commit;
 	if (strlist_extend(&info->command, &image.defaults.entrypoint) < 0 ||
 	    strlist_extend(&info->command, &image.defaults.cmd) < 0)
 		return error_no_memory(err);

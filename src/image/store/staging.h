@@ -15,6 +15,8 @@ struct staged_image {
 	struct scratch scratch;
 	atomic_bool has_parts;
 	const struct image_loader *loader; /* usually NULL */
+	size_t loaded_layers; /* the loader's engine has this many of the lowest, and is not sent
+				 them */
 };
 
 #define STAGING_INIT                                         \

@@ -47,6 +47,7 @@ static void image_codec(struct wire *wire, void *object)
 	/* This follows all required fields, so that a truncated file lacks it. */
 	digest_field(wire, &image->origin);
 	wire_string(wire, &image->defaults.host_mark);
+	wire_string(wire, &image->defaults.committed_from);
 }
 
 void stored_image_release(struct stored_image *image)

@@ -149,7 +149,8 @@ int sources_map_ids(const struct sources *sources, const struct plan *plan, int 
 		if (overlay->is_project)
 			continue;
 		for (size_t j = 0; j + overlay->has_mapped_base < source->lower_count; j++)
-			if (!overlay->is_public || !is_on_overlay(source->lowers[j]))
+			if (!overlay->is_public || j < overlay->written_count ||
+			    !is_on_overlay(source->lowers[j]))
 				map_tree(source->lowers[j], userns);
 	}
 	for (size_t i = 0; i < sources->mount_count; i++) {

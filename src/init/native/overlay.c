@@ -110,23 +110,26 @@ static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *l
 static int gather_lowers(const struct plan_overlay *overlay, struct overlay_source *source,
 			 struct file_layer *layer, struct buffer *options)
 {
-	TRY(add_skeleton(overlay, layer, options));
 	for (size_t i = 0; i < source->lower_count; i++) {
 		int lower = source->lowers[i];
 		struct layer_name name;
 
+		if (i == overlay->written_count)
+			TRY(add_skeleton(overlay, layer, options));
 		snprintf(name.text, sizeof(name.text), "l%d", lower);
 		TRY(mkdir(name.text, 0755));
 		TRY(move_mount(lower, "", AT_FDCWD, name.text, MOVE_MOUNT_F_EMPTY_PATH));
 		if (i == 0)
 			TRY(hide_mounts(lower, &overlay->hidden));
 		/* The kernel stacks no more than two overlays. See sources_map_ids(). */
-		if (overlay->is_public && !is_on_overlay(lower) &&
+		if (overlay->is_public && i >= overlay->written_count && !is_on_overlay(lower) &&
 		    (lower = show_only_public(&name, source->work)) < 0)
 			return 0;
-		TRY(buffer_printf(options, ":%s", name.text));
+		TRY(buffer_printf(options, "%s%s", options->size ? ":" : "lowerdir=", name.text));
 		TRY(add_lower(layer, lower));
 	}
+	if (source->lower_count == overlay->written_count)
+		TRY(add_skeleton(overlay, layer, options));
 	return 1;
 }
 
@@ -166,7 +169,11 @@ static int bind_directory(int dir, int place)
 static int check_unchanged(const struct plan_overlay *overlay, const struct overlay_source *source,
 			   const struct file_layer *layer, struct vitro_error *err)
 {
-	if (is_empty_directory(source->upper) && snapshots_are_empty(layer))
+	bool is_unchanged = is_empty_directory(source->upper) && snapshots_are_empty(layer);
+
+	for (size_t i = 0; i < overlay->written_count && overlay->optional; i++)
+		is_unchanged &= is_empty_directory(source->lowers[i]);
+	if (is_unchanged)
 		return 0;
 	return with_hint(
 		error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
@@ -189,13 +196,14 @@ static int copy_lowers(const struct overlay_source *source, const struct file_la
 static int bind_lower(const struct plan_overlay *overlay, const struct overlay_source *source,
 		      int place)
 {
+	const size_t base = overlay->written_count;
 	AUTO_CLOSE int tree = -1;
 
-	if (source->lower_count == 0)
+	if (source->lower_count == base)
 		return 0;
 	if (!overlay->is_public)
-		return bind_directory(source->lowers[0], place);
-	TRY(tree = source_open_public(overlay->lowers.items[0]));
+		return bind_directory(source->lowers[base], place);
+	TRY(tree = source_open_public(overlay->lowers.items[base]));
 	return attach_at(tree, place);
 }
 
@@ -244,6 +252,16 @@ static int open_mount_point(const struct plan_overlay *overlay, const struct ove
 	return place;
 }
 
+/* An overlay's top has the owner and the mode of its upper directory, not of any lower one. */
+static int inherit_top(const struct file_layer *layer)
+{
+	struct stat st;
+
+	TRY(fstat(layer->lowers[0], &st));
+	TRY(fchownat(layer->upper, "", st.st_uid, st.st_gid, AT_EMPTY_PATH));
+	return chmod(path_of_fd(layer->upper).text, st.st_mode & 07777);
+}
+
 int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *source, int root,
 		  struct file_view *files, struct vitro_error *err)
 {
@@ -273,11 +291,16 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 		return error_from_errno(err, "cannot prepare the layers of %s", overlay->target);
 	layer->path = overlay->target;
 	layer->upper = source->upper;
+	layer->written_count = overlay->written_count;
+	layer->is_project = overlay->is_project;
 	layer->is_copy = faccessat(source->work, COPY_MARK, F_OK, AT_EACCESS) == 0;
 	/* The caller created it, and the caller's UID may not be root inside. */
 	if (!plan->ids.privileged && !overlay->is_project &&
 	    fchownat(layer->upper, "", getuid(), getgid(), AT_EMPTY_PATH) < 0)
 		return error_from_errno(err, "cannot take over the sandbox's directory");
+	if (index > 0 && overlay->written_count > 0 && !plan->settings.has_run &&
+	    inherit_top(layer) < 0)
+		return error_from_errno(err, "cannot set the owner of %s", overlay->target);
 	if (snapshots_restore_top(layer, source->work) < 0)
 		return error_from_errno(err, "cannot restore %s", overlay->target);
 

@@ -84,7 +84,7 @@ static int add_mount(int root, const struct plan_mount *mount, int *tree, struct
 	return 0;
 }
 
-/* Returns whether the skeleton or the sandbox itself has put a file in place of the image's. */
+/* Returns whether the skeleton or a sandbox has put a file in place of the host's. */
 static bool is_replaced(const struct file_view *files, const char *path)
 {
 	const struct file_layer *layer = &files->layers[files->layer_count - 1];
@@ -94,7 +94,8 @@ static bool is_replaced(const struct file_view *files, const char *path)
 	while (!path_is_within(path, layer->path))
 		layer--;
 	path += strlen(layer->path);
-	own = open_resolved(layer->lowers[0], path, O_PATH | O_NOFOLLOW, resolve);
+	for (size_t i = 0; i <= layer->written_count && own < 0; i++)
+		own = open_resolved(layer->lowers[i], path, O_PATH | O_NOFOLLOW, resolve);
 	for (size_t i = 0; i < layer->snapshot_count && own < 0; i++)
 		own = open_resolved(layer->snapshots[i], path, O_PATH | O_NOFOLLOW, resolve);
 	if (own < 0 && !layer->is_copy)

@@ -35,3 +35,7 @@ bool sandbox_has_same_image(const struct vitro_sandbox *sandbox, const char *ima
  */
 int sandbox_load_config(const struct vitro_sandbox *sandbox, struct sandbox_config *config,
 			struct strlist *image_argv, struct vitro_error *err);
+
+/* Adds the id of each sandbox that vitro_sandbox_prune() would remove. `engine` may be NULL. */
+int sandboxes_list_prunable(const struct engine *engine, struct strlist *ids,
+			    struct vitro_error *err);

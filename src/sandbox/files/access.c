@@ -212,8 +212,10 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		completed.is_on_host = settings->is_login;
 		overrides = &completed;
 	}
-	return files_commit(image, files.control_fd, sandbox->dir, settings, overrides,
-			    loader.load ? &loader : NULL, err);
+	return files_commit(image,
+			    &(struct commit_request){ files.control_fd, sandbox->dir, settings,
+						      overrides, loader.load ? &loader : NULL },
+			    err);
 }
 
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,

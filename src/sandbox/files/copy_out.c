@@ -193,17 +193,3 @@ int files_export(int control_fd, int fd, struct vitro_error *err)
 	TRY(files_fetch_frozen(control_fd, &(struct get_request){ 0 }, writer, err));
 	return spool_flush(&spool) < 0 ? error_from_errno(err, "cannot write the tar archive") : 0;
 }
-
-int files_pack_layer(int control_fd, const struct get_request *whole, bool fills_holes, int fd,
-		     struct vitro_error *err)
-{
-	const struct tar_write_options options = { .keep_setuid = true,
-						   .is_layer = true,
-						   .fills_holes = fills_holes };
-	AUTO_SINK struct sink *writer = NULL;
-	HOLD_SIGPIPE;
-
-	TRY(tar_writer_new(fd, &options, &writer, err));
-	return whole ? files_fetch_frozen(control_fd, whole, writer, err)
-		     : files_fetch_layer(control_fd, writer, err);
-}

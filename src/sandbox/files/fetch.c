@@ -14,6 +14,7 @@ struct fetch {
 	/* For a layer. Its whiteouts and opaque directories follow from two indexes. */
 	struct file_index *index;
 	struct index_changes changes;
+	json_t *directories; /* for a commit, the set of those that were passed on */
 };
 
 static int read_tree(int control_fd, enum frame_type type, wire_codec *codec, const void *body,
@@ -55,6 +56,13 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	struct fetch *fetch = (struct fetch *)sink;
 
 	freeze_request_renew(&fetch->freeze);
+	/* Docker and Podman refuse a layer that lists a path twice. */
+	if (fetch->directories && record->type == RECORD_DIRECTORY) {
+		if (json_object_get(fetch->directories, record->path))
+			return 0;
+		if (json_object_set_new_nocheck(fetch->directories, record->path, json_true()) < 0)
+			return error_no_memory(err);
+	}
 	TRY(fetch->next->add(fetch->next, record, err));
 	return fetch->index && record->type == RECORD_DIRECTORY
 		       ? add_opaque(fetch, record->path, err)
@@ -101,6 +109,7 @@ static void fetch_release(struct fetch *fetch)
 	freeze_request_close(&fetch->freeze);
 	buffer_release(&fetch->changes.wanted);
 	strlist_release(&fetch->changes.whiteouts);
+	json_decref(fetch->directories);
 }
 
 static struct fetch fetch_into(struct sink *sink)
@@ -118,17 +127,6 @@ int files_fetch(int control_fd, const struct get_request *get, struct sink *sink
 	return read_tree(control_fd, FRAME_GET, get_request_codec, get, sink, err);
 }
 
-int files_fetch_frozen(int control_fd, const struct get_request *get, struct sink *sink,
-		       struct vitro_error *err)
-{
-	AUTO(fetch_release) struct fetch fetch = fetch_into(sink);
-	int status;
-
-	TRY(freeze_request_open(&fetch.freeze, control_fd, err));
-	status = files_fetch(control_fd, get, &fetch.sink, err);
-	return freeze_request_finish(&fetch.freeze, status, err);
-}
-
 static int read_changes(int control_fd, const struct file_index *since, bool with_snapshots,
 			struct fetch *fetch, struct vitro_error *err)
 {
@@ -137,6 +135,8 @@ static int read_changes(int control_fd, const struct file_index *since, bool wit
 	TRY(file_index_fetch(control_fd, &fetch->freeze, since, with_snapshots, fetch->index, err));
 	TRY(file_index_compare(since, fetch->index, &fetch->changes, err));
 	diff.key = fetch->index->key;
+	diff.for_commit = fetch->index->for_commit;
+	diff.with_image = fetch->index->with_image;
 	diff.wanted = fetch->changes.wanted;
 	TRY(read_tree(control_fd, FRAME_DIFF, diff_request_codec, &diff, &fetch->sink, err));
 	return diff.wanted.size > 0;
@@ -149,15 +149,29 @@ int files_fetch_changes(int control_fd, const struct file_index *since, bool wit
 	int status;
 
 	fetch.index = now;
+	if (now->for_commit && !(fetch.directories = json_object()))
+		return error_no_memory(err);
 	TRY(freeze_request_open(&fetch.freeze, control_fd, err));
 	status = read_changes(control_fd, since, with_snapshots, &fetch, err);
 	return freeze_request_finish(&fetch.freeze, status, err);
 }
 
-int files_fetch_layer(int control_fd, struct sink *sink, struct vitro_error *err)
+int files_fetch_indexed(int control_fd, const struct get_request *get, struct file_index *index,
+			struct sink *sink, struct vitro_error *err)
 {
-	AUTO_FILE_INDEX struct file_index now = { 0 };
+	AUTO(fetch_release) struct fetch fetch = fetch_into(sink);
+	int status;
 
-	TRY(files_fetch_changes(control_fd, &(struct file_index){ 0 }, true, &now, sink, err));
-	return 0;
+	TRY(freeze_request_open(&fetch.freeze, control_fd, err));
+	if (index && file_index_fetch(control_fd, &fetch.freeze, &(struct file_index){ 0 }, true,
+				      index, NULL) < 0)
+		file_index_release(index);
+	status = files_fetch(control_fd, get, &fetch.sink, err);
+	return freeze_request_finish(&fetch.freeze, status, err);
+}
+
+int files_fetch_frozen(int control_fd, const struct get_request *get, struct sink *sink,
+		       struct vitro_error *err)
+{
+	return files_fetch_indexed(control_fd, get, NULL, sink, err);
 }

@@ -32,20 +32,15 @@ struct file_index;
 struct get_request;
 struct sink;
 
-/*
- * Writes the `whole` file system as an OCI layer, or only the changes if that is NULL. The latter
- * fails with VITRO_E_REFUSED, before it writes anything, if no overlay holds them.
- */
-int files_pack_layer(int control_fd, const struct get_request *whole, bool fills_holes, int fd,
-		     struct vitro_error *err);
-
 /* Passes the records of a tree to a sink. */
 int files_fetch(int control_fd, const struct get_request *get, struct sink *sink,
 		struct vitro_error *err);
 /* These two freeze the workload meanwhile, so the sink must not wait for it. */
 int files_fetch_frozen(int control_fd, const struct get_request *get, struct sink *sink,
 		       struct vitro_error *err);
-int files_fetch_layer(int control_fd, struct sink *sink, struct vitro_error *err);
+/* This one also fetches the `index` of that moment, or leaves it empty if it cannot. */
+int files_fetch_indexed(int control_fd, const struct get_request *get, struct file_index *index,
+			struct sink *sink, struct vitro_error *err);
 /*
  * Freezes the workload, and passes the sink a layer of what has changed in all of the sandbox's
  * overlays after `since`. Sets `now`, which must be empty, to the index for a later call. With an

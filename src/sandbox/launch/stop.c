@@ -116,7 +116,7 @@ int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error
 	TRY(sandbox_check_untied(sandbox, err));
 	TRY(sandbox_check_identity(sandbox, err));
 	TRY(stop_and_discard(sandbox, err));
-	TRY(scratch_sweep(err));
+	TRY(scratch_sweep_deferring(err));
 	return 0;
 }
 
@@ -154,6 +154,25 @@ static int prune_one(const char *id, const struct engine *engine, json_t *remove
 	return 0;
 }
 
+int sandboxes_list_prunable(const struct engine *engine, struct strlist *ids,
+			    struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist all = { 0 };
+
+	TRY(sandbox_store_list(&all, err));
+	for (size_t i = 0; i < all.count; i++) {
+		AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+
+		if (vitro_sandbox_open(all.items[i], &sandbox, NULL) < 0 || sandbox->damage ||
+		    (engine && sandbox->record.engine != engine) || sandbox_is_running(sandbox) ||
+		    may_have_unapplied(sandbox))
+			continue;
+		if (strlist_add(ids, all.items[i]) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
 /* Returns how many leftovers the engines removed. */
 static int prune_engines(const struct engine *chosen, struct vitro_error *err)
 {
@@ -178,11 +197,11 @@ int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error
 	int leftovers, abandoned;
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
-	TRY(leftovers = scratch_sweep(err));
+	TRY(leftovers = scratch_sweep_deferring(err));
 	TRY(sandbox_store_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++)
 		TRY(prune_one(ids.items[i], engine, removed, err));
-	TRY(scratch_sweep(err));
+	TRY(scratch_sweep_deferring(err));
 	sandbox_store_drop_dead_names();
 	TRY(abandoned = prune_engines(engine, err));
 	return json_report(

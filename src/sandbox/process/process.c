@@ -231,7 +231,7 @@ static void end_sandbox(struct vitro_process *process)
 	scratch_release(&process->state);
 	/* The keeper removes the directory, unless it failed or was killed. */
 	if (is_left)
-		scratch_sweep(NULL);
+		scratch_sweep_deferring(NULL);
 }
 
 /*

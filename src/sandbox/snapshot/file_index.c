@@ -22,6 +22,7 @@ static void header_codec(struct wire *wire, void *object)
 	wire_u64(wire, &index->key.words[0]);
 	wire_u64(wire, &index->key.words[1]);
 	wire_u64(wire, &index->mark);
+	wire_bool(wire, &index->with_image);
 }
 
 void file_index_release(struct file_index *index)
@@ -78,7 +79,9 @@ int file_index_fetch(int control_fd, struct freeze_request *freeze, const struct
 		     bool with_snapshots, struct file_index *index, struct vitro_error *err)
 {
 	struct diff_request request = { since->key, .as_index = true,
-					.with_snapshots = with_snapshots };
+					.with_snapshots = with_snapshots,
+					.for_commit = index->for_commit,
+					.with_image = index->with_image };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_INBOX struct inbox inbox = { 0 };
 

@@ -18,6 +18,9 @@ struct indexed_file {
 struct file_index {
 	struct fingerprint_key key;
 	uint64_t mark; /* for the caller, to tell what a stored index belongs to */
+	/* The caller sets these before the index is fetched. See struct diff_request. */
+	bool for_commit;
+	bool with_image;
 	struct indexed_file *files;
 	size_t count;
 };

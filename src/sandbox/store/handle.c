@@ -96,7 +96,7 @@ static void untie(struct instance *instance, int dir)
 	instance_end(instance);
 	if (had_snapshots)
 		snapshot_store_collect(NULL);
-	scratch_sweep(NULL);
+	scratch_sweep_deferring(NULL);
 	free(instance);
 }
 
@@ -141,7 +141,7 @@ static void detach(struct attachment *attachment)
 {
 	instance_end(&attachment->instance);
 	scratch_release(&attachment->state);
-	scratch_sweep(NULL);
+	scratch_sweep_deferring(NULL);
 	free(attachment);
 }
 

@@ -55,7 +55,7 @@ int sandbox_list(const char *engine_name, row_extender *extend, char **json,
 	const struct engine *engine;
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
-	scratch_sweep(NULL);
+	scratch_sweep_deferring(NULL);
 	sandbox_store_drop_dead_names();
 	TRY(sandbox_store_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++) {

@@ -15,8 +15,6 @@
 #include "workflow/build/cache.h"
 #include "workflow/build/context.h"
 
-#define UNNAMED_PREFIX "localhost/vitro-build:"
-
 void build_outcome_release(struct build_outcome *outcome)
 {
 	target_clear(&outcome->target);

@@ -14,13 +14,12 @@
 #include "sandbox/accessors/spec.h"
 #include "workflow/build/dockerignore.h"
 
-#define CACHE_DIRECTORY "builds"
 #define ENTRY_FILE "entry"
 #define BUILD_LOG "build-log.txt"
 #define SPOOL_FILE "spool"
 #define MAX_FILE_SIZE (64U << 20)
-#define NAME_DIGITS 16
-#define MAX_AGE_SECONDS (30 * 24 * 60 * 60)
+#define KEY_DIGITS (sizeof(struct build_key) - 1)
+#define MAX_AGE_MS (UINT64_C(30) * 24 * 60 * 60 * 1000)
 
 static void cache_codec(struct wire *wire, void *object)
 {
@@ -42,29 +41,62 @@ static void cache_codec(struct wire *wire, void *object)
 	wire_text(wire, entry->engine, sizeof(entry->engine));
 }
 
+static int read_entry(int dir, struct build_cache *found)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	TRY(read_file(dir, ENTRY_FILE, MAX_FILE_SIZE, &bytes));
+	return wire_decode_stored(cache_codec, found, bytes.data, bytes.size);
+}
+
+const struct engine *build_cache_engine(int dir)
+{
+	AUTO_BUILD_CACHE struct build_cache found = { .dir = -1 };
+	const struct engine *engine = NULL;
+
+	if (read_entry(dir, &found) == 0 && found.last.engine[0])
+		engine_find(found.last.engine, &engine, NULL);
+	return engine;
+}
+
+int build_key_of(const char *engine, const char *image, struct build_key *key,
+		 struct vitro_error *err)
+{
+	AUTO_FREE char *text = format_text("%s %s", engine, image);
+	struct digest digest;
+
+	TRY(text ? digest_of(text, strlen(text), &digest, err) : error_no_memory(err));
+	*key = (struct build_key){ 0 };
+	memcpy(key->text, digest.hex, KEY_DIGITS);
+	return 0;
+}
+
+bool is_build_key(const char *text)
+{
+	return strspn(text, "0123456789abcdef") == KEY_DIGITS && !text[KEY_DIGITS];
+}
+
 static int open_directory(struct build_cache *cache, const struct build_job *job)
 {
 	const char *engine = spec_config(job->spec)->engine ? spec_config(job->spec)->engine
 							    : getenv("VITRO_ENGINE");
-	AUTO_FREE char *key = format_text("%s %s", engine ? engine : "auto", job->name);
-	AUTO_CLOSE int parent = home_open(CACHE_DIRECTORY, job->err);
+	AUTO_CLOSE int parent = home_open(BUILDS_PART, job->err);
 	AUTO_FREE char *home = NULL;
-	struct digest name;
+	struct build_key key;
 
 	TRY(parent);
 	TRY(home_path(&home, job->err));
-	TRY(key ? digest_of(key, strlen(key), &name, job->err) : error_no_memory(job->err));
-	name.hex[NAME_DIGITS] = '\0';
+	TRY(build_key_of(engine ? engine : "auto", job->name, &key, job->err));
 	free(job->outcome->directory);
 	close_fd(&cache->dir);
-	job->outcome->directory = format_text("%s/" CACHE_DIRECTORY "/%s", home, name.hex);
+	job->outcome->directory = format_text("%s/" BUILDS_PART "/%s", home, key.text);
 	if (!job->outcome->directory)
 		return error_no_memory(job->err);
-	while ((cache->dir = openat(parent, name.hex,
+	while ((cache->dir = openat(parent, key.text,
 				    O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
-		if (errno != ENOENT || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST))
-			return error_from_errno(
-				job->err, "cannot make a directory in %s/" CACHE_DIRECTORY, home);
+		if (errno != ENOENT || (mkdirat(parent, key.text, 0700) < 0 && errno != EEXIST))
+			return error_from_errno(job->err,
+						"cannot make a directory in %s/" BUILDS_PART, home);
 	return 0;
 }
 
@@ -90,27 +122,30 @@ static bool was_pruned(int dir, int parent, const char *path)
 	return fstat(dir, &held) == 0 && held.st_ino != named.st_ino;
 }
 
-/* VITRO_HOME may be a directory in which the user already had a "builds" directory. */
-static bool is_cache_name(const char *name)
+static bool is_older(const struct stat *st, uint64_t age_ms)
 {
-	return strspn(name, "0123456789abcdef") == NAME_DIGITS && !name[NAME_DIGITS];
+	return st->st_mtime <= time(NULL) - (time_t)(age_ms / 1000);
 }
 
-static bool is_expired(const struct stat *st)
+int build_cache_lock_if_old(int cache, const char *key, uint64_t age_ms)
 {
-	return st->st_mtime < time(NULL) - MAX_AGE_SECONDS;
-}
-
-static void remove_if_idle(int parent, const char *name)
-{
-	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int dir = openat(cache, key, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
 
 	/*
 	 * Until we hold the lock, a build may use the directory or another process may remove it.
 	 */
-	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && !was_pruned(dir, parent, name) &&
-	    fstat(dir, &st) == 0 && is_expired(&st) && scratch_discard(parent, name, NULL) == 0)
+	if (dir < 0 || flock(dir, LOCK_EX | LOCK_NB) < 0 || was_pruned(dir, cache, key) ||
+	    fstat(dir, &st) < 0 || !is_older(&st, age_ms))
+		return -1;
+	return take_fd(&dir);
+}
+
+static void remove_if_idle(int parent, const char *key)
+{
+	AUTO_CLOSE int dir = build_cache_lock_if_old(parent, key, MAX_AGE_MS);
+
+	if (dir >= 0 && scratch_discard(parent, key, NULL) == 0)
 		scratch_sweep(NULL);
 }
 
@@ -126,14 +161,14 @@ static void prune(const struct build_cache *cache)
 		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
 			continue;
 		walk_skip(&walk);
-		if (is_cache_name(entry.name) && is_expired(&entry.st))
+		/* VITRO_HOME may be a directory in which the user already had "builds". */
+		if (is_build_key(entry.name) && is_older(&entry.st, MAX_AGE_MS))
 			remove_if_idle(entry.dir, entry.name);
 	}
 }
 
 int build_cache_open(struct build_cache *cache, const struct build_job *job)
 {
-	AUTO_BUFFER struct buffer bytes = { 0 };
 	struct build_cache found = { 0 };
 
 	do {
@@ -142,8 +177,7 @@ int build_cache_open(struct build_cache *cache, const struct build_job *job)
 	} while (was_pruned(cache->dir, AT_FDCWD, job->outcome->directory));
 	futimens(cache->dir, NULL);
 	prune(cache);
-	if (read_file(cache->dir, ENTRY_FILE, MAX_FILE_SIZE, &bytes) == 0 &&
-	    wire_decode_stored(cache_codec, &found, bytes.data, bytes.size) == 0) {
+	if (read_entry(cache->dir, &found) == 0) {
 		cache->last = found.last;
 		cache->resolved = found.resolved;
 	}

@@ -6,6 +6,10 @@
 
 #include "workflow/build/job.h"
 
+#define BUILDS_PART "builds"
+/* With 16 hexadecimal digits, this names the image of a build that the user did not name. */
+#define UNNAMED_PREFIX "localhost/vitro-build:"
+
 struct build_cache_entry {
 	struct digest recipe; /* also covers the steps' other inputs */
 	struct digest stamp;
@@ -34,3 +38,20 @@ int build_cache_store(const struct build_cache *cache, const struct build_job *j
 		      const struct build_cache_entry *entry);
 /* Restores the last build's log and detection results into the outcome. */
 int build_cache_restore(struct build_cache *cache, const struct build_job *job);
+
+/* The name of a directory in the cache. */
+struct build_key {
+	char text[17];
+};
+
+/* `engine` is the one that was asked for, which may be "auto". */
+int build_key_of(const char *engine, const char *image, struct build_key *key,
+		 struct vitro_error *err);
+bool is_build_key(const char *text);
+/*
+ * Returns a locked descriptor of the directory `key` in `cache` if no build uses it and none has
+ * for `age_ms`, and otherwise -1.
+ */
+int build_cache_lock_if_old(int cache, const char *key, uint64_t age_ms);
+/* Returns the engine that has the image of the directory's entry, or NULL. */
+const struct engine *build_cache_engine(int dir);

@@ -149,13 +149,8 @@ const struct command *const commands[] = {
 		.min_operands = 1,
 		.max_operands = ANY_NUMBER,
 	},
-	&(const struct command){
-		.name = "prune",
-		.operands = "",
-		.summary = "Remove stopped sandboxes and the leftovers of killed runs",
-		.examples = "vitro prune",
-		.handler = cmd_prune,
-	},
+	&prune_command,
+	&df_command,
 	&(const struct command){
 		.name = "snapshot",
 		.operands = "COMMAND",

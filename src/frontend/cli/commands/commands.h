@@ -64,9 +64,11 @@ extern const struct command build_command;
 extern const struct command batch_command;
 extern const struct command probe_command;
 extern const struct command fork_command;
+extern const struct command prune_command;
+extern const struct command df_command;
 
 command_handler cmd_run, cmd_exec;
-command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm, cmd_prune;
+command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm;
 command_handler cmd_cp, cmd_export;
 command_handler cmd_ls, cmd_inspect, cmd_top, cmd_logs;
 command_handler cmd_stats;

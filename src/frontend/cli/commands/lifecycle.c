@@ -1,4 +1,4 @@
-/* Implements `vitro start`, `stop`, `restart`, `rm` and `prune`. */
+/* Implements `vitro start`, `stop`, `restart` and `rm`. */
 
 #include "base/error.h"
 #include "frontend/cli/args/configure.h"
@@ -7,8 +7,6 @@
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
-#include "frontend/cli/output/text.h"
-#include "json/members.h"
 
 enum { DEFAULT_GRACE_MS = 10 * 1000 };
 
@@ -130,27 +128,4 @@ static int remove_one(const struct invocation *call, const struct vitro_sandbox 
 int cmd_rm(const struct invocation *call, struct vitro_error *err)
 {
 	return lookup_each(call, remove_one, err);
-}
-
-static int render_pruned(const json_t *report, struct vitro_error *err)
-{
-	json_int_t leftovers = integer_at(report, "leftovers");
-
-	(void)err;
-	FOR_EACH (sandbox, member(report, "sandboxes"))
-		text_write_between(stdout, "removed ", text_at(sandbox, "name"), "\n");
-	if (leftovers > 0)
-		printf("removed %" JSON_INTEGER_FORMAT " %s of killed runs\n", leftovers,
-		       leftovers == 1 ? "leftover" : "leftovers");
-	return 0;
-}
-
-int cmd_prune(const struct invocation *call, struct vitro_error *err)
-{
-	const char *engine;
-	char *json;
-
-	TRY(configure_engine(call, &engine, err));
-	TRY(vitro_sandbox_prune(engine, &json, err));
-	return report_print(call, json, render_pruned, err);
 }

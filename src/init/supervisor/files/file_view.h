@@ -20,6 +20,8 @@ struct file_layer {
 	size_t snapshot_count;
 	int *lowers; /* topmost first */
 	size_t lower_count;
+	size_t written_count; /* as in struct plan_overlay; the skeleton follows them */
+	bool is_project;
 	bool is_copy; /* no overlay could be had: `upper` began as a copy of the lowers */
 	/*
 	 * Only the merged view is visible, as `upper`. Files older than `born` belong to the image.

@@ -317,7 +317,8 @@ static int send_everything(int root, const struct file_view *view, const struct 
 		.label = "/",
 		/* The rest is the image's, and no program in the sandbox can read it either. */
 		.skip_forbidden = true,
-		.fails_on_own = true,
+		/* In an overlay of the host's /usr, even root's own files may be hidden. */
+		.fails_on_own = view->layer_count == 0 || view->layers[0].is_merged,
 		.choose = choose_for_export,
 		.context = &mounts,
 	};

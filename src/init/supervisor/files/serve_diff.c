@@ -355,6 +355,9 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 
 	if (frame_decode(frame, diff_request_codec, &differ.request) < 0)
 		return error_set(err, VITRO_E_TRANSPORT, "the request for changes is malformed");
+	if (differ.request.for_commit &&
+	    adopt_committed_lowers(view->layers, view->layer_count, differ.request.with_image) < 0)
+		return error_no_memory(err);
 	if (differ.request.as_index)
 		return serve_index(view, &differ.request, pipe, err);
 	if (differ.request.as_layer)

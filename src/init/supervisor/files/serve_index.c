@@ -108,12 +108,31 @@ static int set_path(struct indexer *indexer, const struct file_layer *layer, con
 	return buffer_printf(&indexer->path, "%s%s%s", top, top[1] && *rest ? "/" : "", rest);
 }
 
+/* `path` is relative to the layers. A whiteout counts. */
+static bool is_in_any(const int *layers, size_t count, const char *path)
+{
+	for (size_t i = 0; i < count; i++) {
+		AUTO_CLOSE int fd = open_resolved(layers[i], path, O_PATH | O_NOFOLLOW,
+						  RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+
+		if (fd >= 0 || (errno != ENOENT && errno != ENOTDIR && errno != ELOOP))
+			return true;
+	}
+	return false;
+}
+
 static int index_entry(struct indexer *indexer, struct layer_walk *walk,
 		       const struct walk_entry *entry)
 {
 	struct index_entry item = { .path = indexer->path.data,
 				    .type = type_of(walk->layer, entry) };
 
+	/* Overlayfs would list a whiteout in a directory that no other layer of the image has. */
+	if (item.type == INDEX_WHITEOUT && indexer->request->for_commit &&
+	    !is_in_any(walk->layer->lowers, walk->layer->lower_count, entry->path))
+		return 0;
+	if (walk->layer->is_copy && item.type == INDEX_DIRECTORY && is_mount(AT_FDCWD, item.path))
+		item.type = INDEX_FOREIGN;
 	if (item.type == INDEX_FOREIGN)
 		walk_skip(&walk->walk);
 	if (item.type == INDEX_FILE) {
@@ -174,11 +193,11 @@ static void wait_for_later_tick(struct timespec newest)
 		clock_sleep(MILLISECOND / 2);
 }
 
-static int check_layer(const struct file_layer *layer, struct vitro_error *err)
+static int check_layer(const struct file_layer *layer, bool allows_copy, struct vitro_error *err)
 {
 	AUTO_CLOSE int top = open(layer->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (layer->is_copy)
+	if (layer->is_copy && !allows_copy)
 		return with_hint(
 			error_set(err, VITRO_E_REFUSED,
 				  "the sandbox's files are a copy of its image, not an overlay"),
@@ -204,7 +223,7 @@ int serve_index(const struct file_view *view, const struct diff_request *request
 	for (size_t i = 0; i < view->layer_count; i++) {
 		struct file_layer layer = view->layers[i];
 
-		TRY(check_layer(&layer, err));
+		TRY(check_layer(&layer, request->with_image, err));
 		if (!request->with_snapshots)
 			layer.snapshot_count = 0;
 		if (index_layer(&indexer, &layer) < 0)

@@ -113,7 +113,10 @@ static int send_parents(const struct file_layer *layer, struct sink *sink, struc
 	return 0;
 }
 
-/* The lowest layer goes first, so that a directory's last record has its present attributes. */
+/*
+ * The lowest layer goes first, so that a directory's last record has its present attributes. A
+ * commit keeps only the first, so there it goes last.
+ */
 static int send_overlay(struct selection *selection, struct sink *sink, struct vitro_error *err)
 {
 	const struct file_layer *layer = selection->layer;
@@ -125,6 +128,12 @@ static int send_overlay(struct selection *selection, struct sink *sink, struct v
 		return 0;
 	if (!layer->is_merged)
 		TRY(send_parents(layer, sink, err));
+	if (request->for_commit) {
+		TRY(send_part(layer->upper, top, selection, sink, err));
+		for (size_t i = 0; i < layer->snapshot_count; i++)
+			TRY(send_part(layer->snapshots[i], top, selection, sink, err));
+		return 0;
+	}
 	for (size_t i = request->with_snapshots ? layer->snapshot_count : 0; i-- > 0;)
 		TRY(send_part(layer->snapshots[i], top, selection, sink, err));
 	return send_part(layer->upper, top, selection, sink, err);
@@ -140,4 +149,26 @@ int serve_layer(const struct file_view *view, const struct diff_request *request
 		TRY(send_overlay(&(struct selection){ view, &view->layers[i], request }, writer,
 				 err));
 	return writer->finish(writer, err);
+}
+
+int adopt_committed_lowers(struct file_layer *layers, size_t layer_count, bool with_image)
+{
+	for (struct file_layer *layer = layers; layer < layers + layer_count; layer++) {
+		size_t count = layer->is_project ? layer->lower_count
+			       : with_image	 ? layer->written_count
+						 : 0;
+		int *own;
+
+		if (count == 0 || layer->is_copy)
+			continue;
+		own = reallocarray(layer->snapshots, layer->snapshot_count + count, sizeof(*own));
+		if (!own)
+			return -1;
+		memcpy(own + layer->snapshot_count, layer->lowers, count * sizeof(*own));
+		layer->snapshots = own;
+		layer->snapshot_count += count;
+		layer->lowers += count;
+		layer->lower_count -= count;
+	}
+	return 0;
 }

@@ -12,3 +12,5 @@ int serve_index(const struct file_view *view, const struct diff_request *request
 		struct vitro_error *err);
 int serve_layer(const struct file_view *view, const struct diff_request *request, int pipe,
 		struct vitro_error *err);
+/* Makes the lower layers that a commit must include count as snapshots, in this worker. */
+int adopt_committed_lowers(struct file_layer *layers, size_t layer_count, bool with_image);

@@ -1,0 +1,6 @@
+workflow_sources += files(
+  'disk_usage.c',
+  'inventory.c',
+  'old_builds.c',
+  'prune.c',
+)
