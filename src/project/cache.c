@@ -116,17 +116,21 @@ static int load_index(const struct project_cache *cache, struct cache_index *ind
 	return 0;
 }
 
+/* It is not synced, since an older or a damaged one gives no wrong view either. */
 static int save_index(const struct project_cache *cache, const struct strlist *layers,
 		      const struct project_entry *top, struct vitro_error *err)
 {
+	AUTO_PENDING_FILE struct pending_file file = { .fd = -1, .needs_no_cleaner = true };
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	uint64_t checksum;
 
 	if (wire_encode(index_codec, &(struct cache_index){ *layers, *top }, &bytes) < 0)
 		return error_no_memory(err);
 	checksum = hash(0, bytes.data, bytes.size);
-	if (buffer_append(&bytes, &checksum, sizeof(checksum)) < 0 ||
-	    replace_file(cache->dir, CACHE_INDEX_FILE, bytes.data, bytes.size) < 0)
+	if (pending_file_open(&file, cache->dir, 0600) < 0 ||
+	    write_all(file.fd, bytes.data, bytes.size) < 0 ||
+	    write_all(file.fd, &checksum, sizeof(checksum)) < 0 ||
+	    pending_file_publish(&file, CACHE_INDEX_FILE, true) < 0)
 		return error_from_errno(err, "cannot store the index of the project cache");
 	return 0;
 }

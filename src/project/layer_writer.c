@@ -60,7 +60,9 @@ static int finish_entry(const struct layer_writer *writer, int fd,
 	TRY(set_owner(fd, "", request->uid, request->gid));
 	TRY(fchmod(fd, mode));
 	TRY(set_mtime(fd, "", mtime_of(entry)));
-	return writer->syncs_each ? fsync(fd) : 0;
+	if (writer->syncs_each && S_ISREG(entry->mode))
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	return 0;
 }
 
 /* copy_file_range() shares the blocks where the file system can, but stays on one of them. */
@@ -304,6 +306,26 @@ static size_t count_to_write(const struct layer_writer *writer, const struct pro
 	return count;
 }
 
+/* The writes have all begun, so one commit of the file system's journal serves every call. */
+static int sync_each(int root)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found;
+
+	TRY(walk_start(&walk, root, "."));
+	while ((found = walk_next(&walk, &entry)) > 0) {
+		AUTO_CLOSE int fd = -1;
+
+		if (entry.event == WALK_LEAVE || S_ISLNK(entry.st.st_mode) ||
+		    is_whiteout(&entry.st))
+			continue;
+		TRY(fd = tree_open(entry.dir, entry.name, O_RDONLY));
+		TRY(fsync(fd));
+	}
+	return found < 0 ? -1 : fsync(root);
+}
+
 int layer_write(struct layer_writer *writer, struct vitro_error *err)
 {
 	struct project_entry *top = &writer->scan->top;
@@ -318,7 +340,7 @@ int layer_write(struct layer_writer *writer, struct vitro_error *err)
 	writer->syncs_each = count_to_write(writer, top) <= MAX_SEPARATE_SYNCS;
 	TRY(tree_place_top(top, writer->request->settings->source, &place, err));
 	TRY(parallel_walk_run(&walk, &place, err));
-	if (!writer->syncs_each && syncfs(writer->root) < 0)
+	if ((writer->syncs_each ? sync_each(writer->root) : syncfs(writer->root)) < 0)
 		return error_from_errno(err, "cannot write the project cache to the disk");
 	return 0;
 }

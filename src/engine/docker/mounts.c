@@ -384,6 +384,7 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 	}
 	if (settings->project && !strlist_has(&mounts->volumes, settings->project))
 		TRY(add_volume(planner, settings->project));
+	strlist_sort(&mounts->volumes);
 	return settings->read_only ? add_writable_volume(planner, settings->workdir) : 0;
 }
 

@@ -157,11 +157,11 @@ static int receive(const struct place *place, const struct put_request *put,
 }
 
 /* An image's symbolic links could have put one of the user's mounts where the volume should be. */
-static bool is_own_volume(const struct place *place, const struct file_view *view)
+static bool is_own_volume(int dir, const struct file_view *view)
 {
 	struct stat volume, other;
 
-	if (!is_mount(place->dir, "") || fstat(place->dir, &volume) < 0)
+	if (!is_mount(dir, "") || fstat(dir, &volume) < 0)
 		return false;
 	for (size_t i = 0; i < view->foreign.count; i++)
 		if (stat(view->foreign.items[i], &other) == 0 && is_same_file(&volume, &other))
@@ -169,22 +169,32 @@ static bool is_own_volume(const struct place *place, const struct file_view *vie
 	return true;
 }
 
-/* Podman fills a new volume with what the image has at its path. Mount points stay. */
-static int prepare_for_project(const struct place *place, const struct file_view *view,
-			       struct vitro_error *err)
+/* An engine fills a new volume with what the image has at its path. Mount points stay. */
+static int empty_volume(const char *path, const struct file_view *view, struct vitro_error *err)
 {
+	AUTO_CLOSE int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 
-	if (!is_own_volume(place, view))
+	if (dir < 0 || walk_start(&walk, dir, ".") < 0)
+		return error_from_errno(err, "cannot list %s", path);
+	if (!is_own_volume(dir, view))
 		return error_set(err, VITRO_E_REFUSED, "another mount covers the project at %s",
-				 place->path);
-	if (walk_start(&walk, place->dir, ".") < 0)
-		return error_from_errno(err, "cannot list %s", place->path);
+				 path);
 	while (walk_next(&walk, &entry) > 0) {
 		walk_skip(&walk);
 		remove_tree(entry.dir, entry.name);
 	}
+	return 0;
+}
+
+/* The image may declare volumes of its own in the project, as for node_modules. */
+static int prepare_for_project(const struct place *place, const struct file_view *view,
+			       struct vitro_error *err)
+{
+	for (size_t i = view->layer_count; i-- > 0;)
+		if (path_is_within(view->layers[i].path, place->path))
+			TRY(empty_volume(view->layers[i].path, view, err));
 	umask(0);
 	return 0;
 }
