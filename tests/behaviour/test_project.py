@@ -119,13 +119,20 @@ class TestWhatIsLeftOut:
                             "(--include lets them in): directory/.env\n")
 
     def test_patterns_work_as_in_gitignore(self, run, project):
-        stay = ["a/build", "a/docs/x", "a/keep.log", "data/set/small", "x/.git/logs/HEAD"]
+        stay = ["a/build", "a/docs/x", "a/keep.log", "data/set/small"]
         go = ["a/b.log", "build/x", "data/big", "data/set/big", "docs/x", "logs/x", "a/b/c.tmp"]
         trees.make(project / "sub", dict.fromkeys(stay + go, "x"))
         excludes = ["*.log", "build/", "./docs", "data", "logs", "a/**/*.tmp"]
         flags = [f"--exclude={pattern}" for pattern in excludes]
         flags += ["--include", "keep.log", "--include", "data/set/small"]
         assert run.lines(LIST, "--project", "project/sub", *flags) == [f"./{x}" for x in stay]
+
+    @pytest.mark.tools
+    def test_names_are_not_excluded_from_a_repository(self, vitro, run, project):
+        vitro.tool("git", "init", "-q", project)
+        trees.make(project, {".git/logs/HEAD": "", "logs/x": ""})
+        assert run.lines("find . -name logs", "--project", "project", "--exclude", "logs") == [
+            "./.git/logs"]
 
     def test_special_files_and_vitros_own_are_left_out(self, vitro, busybox, project):
         os.mkfifo(project / "fifo")
