@@ -95,8 +95,32 @@ def _further_sandbox(project: Project) -> Iterator[Figure]:
     yield size("disk for a further sandbox", _disk_used(home) - before, at_most_mb=1)
 
 
+def _snapshots(project: Project) -> Iterator[Figure]:
+    vitro, home = project.workspace.vitro, Path(os.environ["VITRO_HOME"])
+    sandbox = project.start()
+
+    def run() -> float:
+        return _seconds(lambda: output_of([vitro, "run", "true"]))
+
+    def after_a_change(*words: str) -> Callable[[], float]:
+        def trial() -> float:
+            output_of([vitro, "exec", sandbox, "sh", "-c", 'for f; do echo more >>"$f"; done', "sh",
+                       *project.files(10)])
+            return _seconds(lambda: output_of([vitro, *words, sandbox]))
+        return trial
+
+    names = "snapshot create", "rollback", "fork"
+    baseline, *times = turns.of_trials(2 * ROUNDS, run,
+                                       *(after_a_change(*name.split()) for name in names))
+    for name, seconds in zip(names, times):
+        yield duration(f"{name}, 10 files changed", seconds, "vitro run", baseline, at_most=5)
+    before = _disk_used(home)
+    output_of([vitro, "fork", sandbox])
+    yield size("disk for a fork", _disk_used(home) - before, at_most_mb=1)
+
+
 # Each step gives its rows of the table, and they all share one project.
-STEPS = (_first_start, _later_start, _further_sandbox)
+STEPS = (_first_start, _later_start, _further_sandbox, _snapshots)
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:

@@ -70,6 +70,8 @@ void snapshot_base_codec(struct wire *wire, void *object)
 
 	wire_nested(wire, snapshot_stack_codec, &base->stack);
 	wire_bool(wire, &base->is_pending);
+	wire_string(wire, &base->label);
+	wire_u64(wire, &base->serial);
 }
 
 static int damaged(struct vitro_error *err)

@@ -44,6 +44,8 @@ struct snapshot_table {
 struct snapshot_base {
 	struct snapshot_stack stack;
 	bool is_pending; /* the files are still from before, and the next launch replaces them */
+	char *label;	 /* of a rollback's snapshot; NULL in a fork */
+	uint64_t serial; /* counts the rollbacks */
 };
 
 wire_codec snapshot_stack_codec;

@@ -188,6 +188,29 @@ const struct version *applied_find(const struct applied *applied, const char *pa
 	return found ? &(*found)->version : NULL;
 }
 
+static bool has_record(int sandbox_dir, size_t number)
+{
+	return faccessat(sandbox_dir, name_of(number).text, F_OK, 0) == 0;
+}
+
+bool applied_exists(int sandbox_dir)
+{
+	return has_record(sandbox_dir, 0);
+}
+
+/* The last goes first, so that a kill leaves no gap in the numbers. */
+int applied_clear(int sandbox_dir, struct vitro_error *err)
+{
+	size_t count = 0;
+
+	while (has_record(sandbox_dir, count))
+		count++;
+	while (count-- > 0)
+		if (unlinkat(sandbox_dir, name_of(count).text, 0) < 0)
+			return error_from_errno(err, "cannot remove a record of what was applied");
+	return 0;
+}
+
 /* The two share the marks, which say what is true of the project whichever of them sets one. */
 int applied_copy(int parent_dir, int fork_dir, struct vitro_error *err)
 {

@@ -48,6 +48,7 @@ sandbox_sources = files(
   'process/io.c',
   'process/process.c',
   'process/result.c',
+  'snapshot/applied_links.c',
   'snapshot/file_index.c',
   'snapshot/fork.c',
   'snapshot/layer.c',

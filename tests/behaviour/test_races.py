@@ -26,6 +26,8 @@ ALSO_STOPPED = {"restart", "rm", "prune", "commit"}
 
 
 def sandbox_states(*names):
+    if any("snapshots" in OPERATIONS[name].uses for name in names):
+        return ["saved"]
     if not any("sandbox" in OPERATIONS[name].uses for name in set(names) - {"prune"}):
         return [None]
     return ["running", "stopped"] if set(names) <= ALSO_STOPPED else ["running"]

@@ -229,6 +229,20 @@ def test_a_stopped_sandbox(old, vitro, sandbox, new_name):
     check_restart_and_removal(vitro, sandbox, listing)
 
 
+def test_a_stopped_sandbox_can_be_saved_rolled_back_and_forked(old, vitro, image):
+    made = old.start(*on(image))
+    made(EDIT)
+    listing, changes = made.output(LIST_FILES), report(old, "diff", made.id)
+    old("stop", "--time=0", made.id)
+    vitro("snapshot", "create", made.id)
+    vitro("cp", "/dev/null", made.at("/data/later"))
+    vitro("rollback", made.id)
+    assert "from a newer vitro" in old.error_text("restart", made.id)
+    fork = Sandbox(vitro, vitro("fork", made.id).out.strip())
+    assert fork.output(LIST_FILES) == listing
+    assert_includes(report(vitro, "diff", fork.id), changes)
+
+
 @pytest.mark.native
 @pytest.mark.parametrize("root", ["host", "rootfs"])
 def test_a_stopped_sandbox_that_has_no_stored_image(old, vitro, busybox, root):

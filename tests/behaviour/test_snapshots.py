@@ -1,5 +1,6 @@
 """`snapshot`, `rollback` and `fork` give back exactly the files that a sandbox had."""
 
+import copy
 import json
 import random
 import subprocess
@@ -7,6 +8,7 @@ import subprocess
 import pytest
 
 from support import schemas, trees
+from support.applying import Project, lines
 from support.cli import Launcher, Sandbox
 from support.timing import wait_for
 
@@ -276,12 +278,49 @@ def test_the_files_of_a_snapshot_count_against_the_disk_limit_until_they_are_rem
     assert not sandbox.result(fill.format("third"))["limits"]["disk"]["reached"]
 
 
-def test_a_directory_of_a_snapshot_can_be_renamed(sandbox):
-    sandbox("mkdir -p d/e; echo one >d/e/a")
+def test_a_directory_of_a_snapshot_can_be_renamed_within_the_disk_limit(start):
+    sandbox = start("--disk=8m")
+    sandbox("mkdir -p d/e; head -c 5000000 /dev/zero >d/e/a")
     child = fork(sandbox)
     inode = child.output("echo two >d/b; stat -c %i d/b")
     assert child.output("mv d moved; stat -c %i moved/b") == inode, "mv had to copy"
     assert set(child.changes()) == {f"/sandbox/moved{rest}" for rest in ("", "/b", "/e", "/e/a")}
+
+
+@pytest.mark.kept_on("podman", "guest")
+def test_a_fork_has_the_project_as_its_parent_got_it_and_its_changes_apply(start, work):
+    box = Project(start, work, {"edited": lines("e"), "deleted": "d\n", "old/a": "a\n", "host": "h\n"})
+    box("sed -i 1s/^/box/ edited; rm deleted")
+    take(box.sandbox)
+    box("rm -r old; mkdir old; echo b >old/b")
+    box.on_host("echo later >host")
+    patch, changes = box.patch(), box.sandbox.changes()
+    child = copy.copy(box)
+    child.sandbox = fork(box.sandbox)
+    child.id = child.sandbox.id
+    box.vitro("rm", "--force", box.id)
+    box.vitro("prune")
+    assert (child.patch(), child.sandbox.changes()) == (patch, changes)
+    assert child("cat host; echo c >old/c").out == "h\n"
+    assert child.apply()["applied"] == ["deleted", "edited", "old/a", "old/b", "old/c"]
+
+
+def test_apply_after_a_rollback_undoes_nothing_on_the_host(start, work):
+    box = Project(start, work, {"file": lines("f")})
+    box("sed -i 1s/^/one/ file")
+    box.apply()
+    take(box.sandbox, "one")
+    box("sed -i '$s/^/two/' file; echo new >added")
+    box.apply()
+    take(box.sandbox, "two")
+    assert box.vitro("diff", "--patch", fork(box.sandbox, "--from=one").id).out == ""
+    roll_back(box.sandbox, "one")
+    box("sed -i 10s/^/three/ file")
+    assert box.apply()["applied"] == ["file"]
+    roll_back(box.sandbox, "two")
+    assert box.apply()["applied"] == []
+    assert all(word in box.read("file") for word in ("one", "two", "three"))
+    assert box.read("added") == "new\n"
 
 
 @pytest.mark.any_engine

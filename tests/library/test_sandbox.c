@@ -153,6 +153,46 @@ static void tied_sandbox_goes_with_its_handle(void **state)
 	free(json);
 }
 
+static void rollback_gives_a_fresh_handle(void **state)
+{
+	struct fixture *f = *state;
+	struct vitro_sandbox *old;
+
+	start_sandbox(f);
+	assert_ok(f, vitro_sandbox_snapshot(f->sandbox, NULL, NULL, f->err));
+	exec_script(f, "touch file");
+	old = f->sandbox;
+	assert_ok(f, vitro_sandbox_rollback(old, NULL, &f->sandbox, f->err));
+	assert_stale(f, old);
+	vitro_sandbox_free(old);
+	exec_script(f, "ls; echo end");
+	assert_string_equal(stdout_of(f), "end\n");
+}
+
+static void fork_of_a_tied_sandbox_is_tied_and_outlives_it(void **state)
+{
+	struct fixture *f = *state;
+	struct vitro_sandbox *fork = NULL;
+	char *json = NULL;
+
+	vitro_spec_set_tied(f->spec, true);
+	start_sandbox(f);
+	exec_script(f, "echo saved >file");
+	assert_ok(f, vitro_sandbox_snapshot(f->sandbox, "one", NULL, f->err));
+	exec_script(f, "echo later >file");
+	assert_int_equal(vitro_sandbox_rollback(f->sandbox, NULL, NULL, f->err), VITRO_E_REFUSED);
+	assert_ok(f, vitro_sandbox_fork(f->sandbox, "one", NULL, 1, &fork, f->err));
+	vitro_sandbox_free(f->sandbox);
+	f->sandbox = fork;
+	exec_script(f, "cat file");
+	assert_string_equal(stdout_of(f), "saved\n");
+	assert_ok(f, vitro_sandbox_list("native", &json, f->err));
+	assert_string_equal(json, "[]");
+	free(json);
+	vitro_sandbox_free(f->sandbox);
+	f->sandbox = NULL;
+}
+
 static void file_goes_to_and_from_memory_while_stopped(void **state)
 {
 	struct fixture *f = *state;
@@ -193,6 +233,8 @@ int main(void)
 		TEST(packed_tree_unpacks_elsewhere_and_shows_in_the_diff),
 		TEST(following_the_log_can_be_cancelled),
 		TEST(tied_sandbox_goes_with_its_handle),
+		TEST(rollback_gives_a_fresh_handle),
+		TEST(fork_of_a_tied_sandbox_is_tied_and_outlives_it),
 		TEST(file_goes_to_and_from_memory_while_stopped),
 		TEST(other_defaults_give_way_to_a_limit_that_was_set),
 	};

@@ -354,6 +354,16 @@ static int launch_on_any(struct instance *instance, struct start_settings *start
 			 err, "%s", all.hint[0] ? all.hint : "run `vitro doctor`");
 }
 
+static int finish_restoring(const struct instance *instance, const struct start_settings *startup,
+			    int dir, struct vitro_error *err)
+{
+	TRY(restore_finish(instance->control_fd, dir, startup->config.settings.project, err));
+	/* The certificates that the sandbox trusts may be among the restored files. */
+	return instance->trust.ca.size > 0
+		       ? trust_install(&instance->trust, instance->control_fd, err)
+		       : 0;
+}
+
 int instance_launch(struct instance *instance, struct start_settings *startup,
 		    const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		    struct vitro_error *err)
@@ -370,7 +380,7 @@ int instance_launch(struct instance *instance, struct start_settings *startup,
 	status = instance->engine ? launch_on(instance, startup, fetch, state, takes_commands, err)
 				  : launch_on_any(instance, startup, fetch, state, err);
 	if (status == 0 && is_restoring)
-		status = restore_finish(instance->control_fd, state->dir, err);
+		status = finish_restoring(instance, startup, state->dir, err);
 	/* A step that the token interrupts may fail with some other code. */
 	if (status < 0)
 		TRY(call_check_cancel(err));

@@ -2,6 +2,7 @@
 #include "project/cache.h"
 #include "sandbox/files/change_list.h"
 #include "sandbox/launch/start.h"
+#include "sandbox/snapshot/applied_links.h"
 #include "sandbox/snapshot/snapshot.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
@@ -29,6 +30,7 @@ static int fill_directory(const struct vitro_sandbox *parent, const struct snaps
 	TRY(engine->prepare_fork(engine, parent->dir, dir, err));
 	TRY(project_share(parent->dir, dir, err));
 	TRY(share_with_fork(parent->dir, dir, BASELINE_FILE, err));
+	TRY(applied_links_restore(parent->dir, snapshot->label, dir, err));
 	return snapshot_base_store(dir, &base, err);
 }
 

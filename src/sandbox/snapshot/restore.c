@@ -6,7 +6,9 @@
 #include "base/text/affix.h"
 #include "fs/transfer/stream.h"
 #include "fs/walk.h"
+#include "project/applied.h"
 #include "sandbox/files/file_request.h"
+#include "sandbox/snapshot/applied_links.h"
 #include "sandbox/snapshot/file_index.h"
 #include "sandbox/snapshot/snapshot.h"
 
@@ -29,6 +31,9 @@ int restore_begin(const struct engine *engine, const struct scratch *state, stru
 	if (!base.is_pending)
 		return 0;
 	TRY(engine->reset_files(engine, state, err));
+	unapplied_forget(state->dir);
+	if (base.label)
+		TRY(applied_links_restore(state->dir, base.label, state->dir, err));
 	if (remove_indexes(state->dir) < 0 || fsync(state->dir) < 0)
 		return error_from_errno(err, "cannot discard the sandbox's files");
 	if (!engine->find_snapshot_ids)
@@ -61,12 +66,25 @@ static int store_index(int control_fd, int dir, uint64_t mark, struct vitro_erro
 	return file_index_store(dir, SNAPSHOT_INDEX, &index, err);
 }
 
-int restore_finish(int control_fd, int sandbox_dir, struct vitro_error *err)
+/* The snapshot has all of the project, and Podman fills a new volume from the image. */
+static int empty_project(int control_fd, const char *path, struct vitro_error *err)
+{
+	const struct put_request put = { (char *)path, .into_directory = true, .is_project = true };
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open_put(&transfer, control_fd, &put, err));
+	return file_request_finish(&transfer, transfer.writer->finish(transfer.writer, err), err);
+}
+
+int restore_finish(int control_fd, int sandbox_dir, const char *project, struct vitro_error *err)
 {
 	AUTO_SNAPSHOT_BASE struct snapshot_base base = { 0 };
 	const struct snapshot_stack *stack = &base.stack;
 
 	TRY(snapshot_base_load(sandbox_dir, &base, err));
+	if (project)
+		TRY(empty_project(control_fd, project, err));
 	for (size_t i = 0; i < stack->count; i++) {
 		const bool is_last = i + 1 == stack->count;
 

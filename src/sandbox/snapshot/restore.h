@@ -10,4 +10,5 @@
 /* Discards the old files. Returns 1 if restore_finish() must follow once the sandbox is up. */
 int restore_begin(const struct engine *engine, const struct scratch *state,
 		  struct vitro_error *err);
-int restore_finish(int control_fd, int sandbox_dir, struct vitro_error *err);
+/* `project` is where the sandbox has its project, or NULL. */
+int restore_finish(int control_fd, int sandbox_dir, const char *project, struct vitro_error *err);

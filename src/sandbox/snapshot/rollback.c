@@ -1,9 +1,40 @@
 /* Returns a sandbox's files to one of its snapshots. */
+#include "sandbox/snapshot/rollback.h"
+
 #include "sandbox/launch/start.h"
 #include "sandbox/snapshot/restore.h"
 #include "sandbox/snapshot/snapshot.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
+
+int rollback_serial(int sandbox_dir, uint64_t *serial, struct vitro_error *err)
+{
+	AUTO_SNAPSHOT_BASE struct snapshot_base base = { 0 };
+
+	TRY(snapshot_base_load(sandbox_dir, &base, err));
+	*serial = base.serial;
+	return 0;
+}
+
+int rollback_exclude(int sandbox_dir, uint64_t serial, int *lock, struct vitro_error *err)
+{
+	uint64_t now;
+
+	if (transition_lock(sandbox_dir, true, lock) < 0)
+		return error_from_errno(err, "cannot lock the sandbox");
+	TRY(rollback_serial(sandbox_dir, &now, err));
+	/* A sandbox that was removed meanwhile has lost its number. */
+	if (now == serial || now == 0)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_STALE_IDENTITY,
+				   "the sandbox was rolled back after its changes were read"),
+			 err, "review them again");
+}
+
+void rollback_allow(int *lock)
+{
+	transition_end(lock);
+}
 
 static int restore_stopped(const struct engine *engine, struct scratch *state,
 			   struct start_settings *startup, struct vitro_error *err)
@@ -21,12 +52,15 @@ static int restore_stopped(const struct engine *engine, struct scratch *state,
 static int roll_back(const struct vitro_sandbox *sandbox, const struct snapshot *snapshot,
 		     struct vitro_error *err)
 {
-	const struct snapshot_base base = { snapshot->stack, .is_pending = true };
+	struct snapshot_base base = { snapshot->stack, .is_pending = true,
+				      .label = snapshot->label };
 	const struct engine *engine = sandbox->record.engine;
 	const bool was_running = sandbox_is_running(sandbox);
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 
+	TRY(rollback_serial(sandbox->dir, &base.serial, err));
+	base.serial++;
 	/* Do the checks first, so that a rollback that cannot succeed changes nothing. */
 	TRY(start_settings_load(&startup, sandbox->dir, was_running, err));
 	if (was_running || !engine->find_snapshot_ids)

@@ -6,6 +6,7 @@
 
 #include "sandbox/files/access.h"
 #include "sandbox/files/files.h"
+#include "sandbox/snapshot/applied_links.h"
 #include "sandbox/snapshot/layer.h"
 #include "sandbox/store/lock.h"
 
@@ -186,6 +187,7 @@ int snapshot_take(const struct vitro_sandbox *sandbox, struct snapshot_table *ta
 		TRY(start_settings_load_without_secrets(&startup, sandbox->dir, err));
 		TRY(engine->find_snapshot_ids(&startup.config, sandbox->dir, &ids, err));
 	}
+	TRY(applied_links_save(sandbox->dir, label, err));
 	status = save_files(sandbox->dir, files.control_fd, engine->find_snapshot_ids ? &ids : NULL,
 			    table, label, err);
 	layer_unstage(sandbox->dir);
@@ -259,6 +261,7 @@ int vitro_sandbox_remove_snapshot(const struct vitro_sandbox *sandbox, const cha
 
 	TRY(snapshots_open(sandbox, &lock, &table, err));
 	TRY(snapshot_find(sandbox, &table, label, &snapshot, err));
+	TRY(applied_links_remove(sandbox->dir, snapshot->label, err));
 	wire_free(snapshot_codec, snapshot);
 	table.count--;
 	memmove(snapshot, snapshot + 1,

@@ -16,16 +16,21 @@ static int cannot_lock(const struct vitro_sandbox *sandbox, struct vitro_error *
 	return error_from_errno(err, "cannot lock the sandbox %s", sandbox->name);
 }
 
-int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
-		     struct vitro_error *err)
+int transition_lock(int dir, bool wait, int *lock)
 {
 	close_fd(lock);
 	/*
 	 * Open the directory again, because a keeper inherits the handle's descriptor and would
 	 * keep the lock.
 	 */
-	*lock = openat(sandbox->dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (*lock < 0 || TEMP_FAILURE_RETRY(flock(*lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB)) < 0)
+	TRY(*lock = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	return (int)TEMP_FAILURE_RETRY(flock(*lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB));
+}
+
+int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
+		     struct vitro_error *err)
+{
+	if (transition_lock(sandbox->dir, wait, lock) < 0)
 		return errno == EWOULDBLOCK ? 1 : cannot_lock(sandbox, err);
 	return sandbox_check_identity(sandbox, err);
 }

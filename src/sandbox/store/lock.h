@@ -12,6 +12,8 @@
  */
 int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
 		     struct vitro_error *err);
+/* Takes that lock without a handle. Sets errno on failure. */
+int transition_lock(int dir, bool wait, int *lock);
 void transition_end(int *lock);
 
 /*

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "fs/path.h"
+#include "sandbox/snapshot/rollback.h"
 #include "workflow/project/host_file.h"
 #include "workflow/project/plan.h"
 #include "json/text.h"
@@ -298,9 +299,12 @@ int vitro_changes_apply(struct vitro_changes *changes, bool dry_run, char **json
 				   .root = -1,
 				   .held_back = json_array(),
 				   .conflicts = json_array() };
+	AUTO(rollback_allow) int lock = -1;
 	int status;
 
 	TRY(open_project(&applier, err));
+	if (changes->sandbox_dir >= 0)
+		TRY(rollback_exclude(changes->sandbox_dir, changes->rollback_serial, &lock, err));
 	for (int tries = 1; (status = attempt(&applier, tries == MAX_ATTEMPTS, err)) > 0; tries++)
 		clock_sleep((uint64_t)tries * RETRY_PAUSE);
 	if (changes->sandbox_dir >= 0 && !dry_run)

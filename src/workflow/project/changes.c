@@ -8,6 +8,7 @@
 #include "sandbox/accessors/process.h"
 #include "sandbox/accessors/sandbox.h"
 #include "sandbox/files/change_list.h"
+#include "sandbox/snapshot/rollback.h"
 #include "json/members.h"
 #include "json/text.h"
 
@@ -23,6 +24,8 @@ int changes_new(int sandbox_dir, struct vitro_changes **changes, struct vitro_er
 		TRY(has_project = project_load(sandbox_dir, &made->project, err));
 	if (has_project && (made->sandbox_dir = fcntl(sandbox_dir, F_DUPFD_CLOEXEC, 3)) < 0)
 		return error_from_errno(err, "cannot open the sandbox's directory");
+	if (has_project)
+		TRY(rollback_serial(sandbox_dir, &made->rollback_serial, err));
 	made->rules.source = made->project.source;
 	*changes = has_project ? take_pointer(&made) : NULL;
 	return 0;

@@ -15,6 +15,7 @@ struct vitro_changes {
 	struct base base;
 	struct ignore_rules rules;
 	int sandbox_dir; /* -1 for a one-shot sandbox */
+	uint64_t rollback_serial;
 	struct strlist secrets;
 	struct strlist named; /* the caller's paths, relative to the project; none means all */
 	struct project_change *items; /* sorted by path */

@@ -51,11 +51,19 @@ OPERATIONS = {
     "pull": operation("image pull {image}", "image"),
     "image-rm": operation("image rm {image}", "image", "everything"),
     "build": operation("build --pull=never --base={image} --tag=built {target}", "image"),
+    "snapshot": operation("snapshot create box later", "sandbox", "snapshots"),
+    "snapshot-rm": operation("snapshot rm box saved", "sandbox", "snapshots"),
+    "rollback": operation("rollback box saved", "sandbox", "snapshots"),
+    "fork": operation("fork box --from=saved --name=new", "sandbox", "snapshots"),
 }
+# These all hold the transition lock, so a few pairs stand for the rest.
+SNAPSHOT_PAIRS = {("snapshot", "prune"), ("fork", "rm"), ("snapshot-rm", "rollback")}
 
 
 def can_meet(first, second):
     one, other = OPERATIONS[first].uses, OPERATIONS[second].uses
+    if "snapshots" in one | other:
+        return (first, second) in SNAPSHOT_PAIRS
     return bool(one & other) or "everything" in one | other
 
 
@@ -85,6 +93,9 @@ class Home:
         vitro("image", "import", sources.stored, sources.image)
         if sandbox:
             vitro("start", "--pull=never", "--image", sources.image, "--name=box")
+            if sandbox == "saved":
+                vitro("exec", "box", "sh", "-c", "echo saved >/note")
+                vitro("snapshot", "create", "box", "saved")
             vitro("exec", "box", "sh", "-c", "echo box >/note")
         if sandbox == "stopped":
             vitro("stop", "--time=0", "box")
@@ -111,6 +122,11 @@ class Home:
     def _image_note(self, name):
         return self._note("run", "--pull=never", "--image", name)
 
+    def _snapshot_notes(self, name):
+        for snapshot in json.loads(self.vitro("snapshot", "ls", "--json", name).stdout):
+            self.vitro("rollback", name, snapshot["label"])
+            yield f"{name} at {snapshot['label']}", self._note("exec", name)
+
     def _check_store(self):
         """A start would repair a layer before the test could see the damage."""
         for layer in self.vitro.home.glob("images/layers/*"):
@@ -135,6 +151,8 @@ class Home:
                 self.vitro("restart", row["name"])
             assert row["name"] not in state
             state[row["name"]] = f"{row['state']} with {self._note('exec', row['name'])}"
+            if (self.vitro.home / "sandboxes" / row["id"] / "snapshots").exists():
+                state.update(self._snapshot_notes(row["name"]))
         assert set(self.vitro.home.glob("images/layers/*")) == layers, "a layer in use was missing"
         if "built:latest" in names and self.sources.image in names:
             self.vitro(*self.args("build"))
@@ -149,7 +167,8 @@ class Home:
         self.settle()
         self.vitro("image", *(["rm", *images] if images else ["prune"]))
         shutil.rmtree(home / "builds", ignore_errors=True)
-        left = [*home.glob("sandboxes/*"), *home.glob("names/*"), *home.glob("images/*/*")]
+        left = [*home.glob("sandboxes/*"), *home.glob("names/*"), *home.glob("images/*/*"),
+                *home.glob("snapshots/*")]
         assert not left
         for running in self.vitro.started:
             running.close()

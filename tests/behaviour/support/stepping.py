@@ -12,6 +12,7 @@ from .timing import WAIT_LIMIT
 
 CHANGES = {"create", "link", "lock", "mkdir", "rename", "symlink", "unlink"}
 SHARED = re.compile(r"""(run|sandboxes)(/ID(/(lease|image|record\.json|farewell|door))?)?
+                      | snapshots(/\w+)? | sandboxes/ID/snapshot(s|-base|\.index)
                       | names(/[^/]+)?
                       | images/(lock|names|names/[^/]+|blobs|blobs/ID|layers|layers/ID(\.ID)?)
                       | builds/\w+(/entry)?""", re.VERBOSE)

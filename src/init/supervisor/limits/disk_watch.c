@@ -1,6 +1,7 @@
 #include "init/supervisor/limits/disk_watch.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
@@ -105,6 +106,27 @@ int64_t disk_used(const struct supervisor *sup)
 		return -1;
 	scan_some(&disk_scan, &sup->options.files, SIZE_MAX);
 	return (int64_t)total_of(sup, &disk_scan);
+}
+
+uint64_t disk_used_in(const struct supervisor *sup, const char *path, struct timespec since)
+{
+	const struct file_view *files = &sup->options.files;
+	const struct file_layer *layer = &files->layers[files->layer_count - 1];
+	struct disk_scan disk_scan = { .walk.view = files };
+	struct walk_entry entry;
+
+	while (layer > files->layers && !path_is_within(path, real_path_of(layer)))
+		layer--;
+	path += strlen(real_path_of(layer));
+	path += *path == '/';
+	disk_scan.walk.layer = layer;
+	while (layer_walk_next(&disk_scan.walk, &entry) > 0)
+		if (!path_is_within(entry.path, path) && !path_is_within(path, entry.path))
+			walk_skip(&disk_scan.walk.walk);
+		else if (!S_ISDIR(entry.st.st_mode) && is_earlier(entry.st.st_ctim, since))
+			scan_entry(&disk_scan, layer, &entry);
+	layer_walk_release(&disk_scan.walk);
+	return disk_scan.bytes;
 }
 
 static int poll_free_space(struct supervisor *sup)

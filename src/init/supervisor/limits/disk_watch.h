@@ -56,5 +56,7 @@ bool disk_watch_reserve(struct supervisor *sup, uint64_t bytes);
 void disk_watch_note_allocation(struct supervisor *sup);
 /* This may count the files, so it is for workers. */
 bool disk_has_room(struct supervisor *sup, uint64_t bytes);
+/* Returns how much of the usage is in the directory `path`, and has not changed after `since`. */
+uint64_t disk_used_in(const struct supervisor *sup, const char *path, struct timespec since);
 /* Measures the disk usage now. Returns -1 if it cannot. */
 int64_t disk_used(const struct supervisor *sup);

@@ -93,6 +93,17 @@ int rename_decide(const struct supervisor *sup, struct task *task, const struct 
 	return CALL_CONTINUES;
 }
 
+static int find_path(const struct operand *operand, char path[PATH_MAX])
+{
+	AUTO_CLOSE int dir =
+		openat(operand->parent, operand->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	const ssize_t size = readlink(path_of_fd(dir).text, path, PATH_MAX - 1);
+
+	if (size >= 0)
+		path[size] = '\0';
+	return size < 0 ? -1 : 0;
+}
+
 struct holder_search {
 	char path[PATH_MAX];
 	bool is_found;
@@ -112,14 +123,24 @@ static void check_holder(const char *link, void *context)
 /* A process that works in the tree, or has one of its directories open, would lose it. */
 static bool is_in_use(const struct supervisor *sup, const struct operand *operand)
 {
-	AUTO_CLOSE int dir =
-		openat(operand->parent, operand->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct holder_search search = { 0 };
 
-	if (readlink(path_of_fd(dir).text, search.path, sizeof(search.path) - 1) < 0)
+	if (find_path(operand, search.path) < 0)
 		return true;
 	open_files_visit(sup, check_holder, &search);
 	return search.is_found;
+}
+
+/* Files that are the sandbox's own, such as a snapshot's, count once whichever layer has them. */
+static bool has_room_to_copy(struct supervisor *sup, const struct operand *operand, uint64_t bytes)
+{
+	char path[PATH_MAX];
+	uint64_t own;
+
+	if (disk_has_room(sup, bytes))
+		return true;
+	own = find_path(operand, path) < 0 ? 0 : disk_used_in(sup, path, sup->created);
+	return own >= bytes || disk_has_room(sup, bytes - own);
 }
 
 static int make_movable(struct supervisor *sup, const struct credentials *caller,
@@ -132,7 +153,7 @@ static int make_movable(struct supervisor *sup, const struct credentials *caller
 	    is_in_use(sup, operand) ||
 	    directory_measure(operand->parent, operand->name, sup->created, &bytes) < 0)
 		return CALL_CONTINUES;
-	if (!disk_has_room(sup, bytes))
+	if (!has_room_to_copy(sup, operand, bytes))
 		return CALL_OVER_DISK_LIMIT;
 	if (sup->freeze.is_held
 		    ? directory_copy_up(operand->parent, operand->name, sup->deferred.copy_up,

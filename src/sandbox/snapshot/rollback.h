@@ -1,0 +1,12 @@
+/* Lets a caller that has read a sandbox's files make sure that no rollback has replaced them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Sets a number that every rollback changes. */
+int rollback_serial(int sandbox_dir, uint64_t *serial, struct vitro_error *err);
+/* Fails unless the number is still `serial`. Otherwise rollbacks wait until rollback_allow(). */
+int rollback_exclude(int sandbox_dir, uint64_t serial, int *lock, struct vitro_error *err);
+void rollback_allow(int *lock);
