@@ -29,16 +29,15 @@ int scrubber_add(struct scrubber *scrubber, const char *value, const char *place
 		add_word_bytes(scrubber, "'\"");
 	for (size_t i = 0; i < forms.count; i++) {
 		const size_t size = strlen(forms.items[i]);
+		const bool has_twin = (i == 0 || forms.count == replacements.count) &&
+				      strlen(replacements.items[i]) == size;
 
 		add_word_bytes(scrubber, forms.items[i]);
 		if (size < scrubber->shortest || scrubber->shortest == 0)
 			scrubber->shortest = size;
 		if (size > scrubber->longest)
 			scrubber->longest = size;
-		if ((i > 0 && forms.count != replacements.count) ||
-		    strlen(replacements.items[i]) != size)
-			continue;
-		TRY(strlist_add(&scrubber->replacements, replacements.items[i]));
+		TRY(strlist_add(&scrubber->replacements, has_twin ? replacements.items[i] : ""));
 		TRY(strlist_add(&scrubber->forms, forms.items[i]));
 	}
 	return strlist_add(&scrubber->values, value);
@@ -66,7 +65,7 @@ static void overwrite(void *context, char *found, size_t size)
 	const struct scrubber *scrubber = context;
 
 	for (size_t i = 0; i < scrubber->forms.count; i++) {
-		if (strlen(scrubber->forms.items[i]) == size &&
+		if (strlen(scrubber->replacements.items[i]) == size &&
 		    memcmp(scrubber->forms.items[i], found, size) == 0) {
 			memcpy(found, scrubber->replacements.items[i], size);
 			return;
@@ -75,8 +74,22 @@ static void overwrite(void *context, char *found, size_t size)
 	memset(found, '*', size);
 }
 
+/* The mask looks at each byte. The C library's searches are many times faster. */
+static bool may_have_secret(const struct scrubber *scrubber, const char *bytes, size_t size)
+{
+	for (const char *start = "\\%&'\""; *start; start++)
+		if (scrubber->is_word_byte[(unsigned char)*start] && memchr(bytes, *start, size))
+			return true;
+	for (char **form = scrubber->forms.items; *form; form++)
+		if (memmem(bytes, size, *form, strlen(*form)))
+			return true;
+	return false;
+}
+
 static int scrub_word(struct scrubber *scrubber, char *word, size_t size)
 {
+	if (!may_have_secret(scrubber, word, size))
+		return 0;
 	for (size_t i = 0; i + 1 < scrubber->logins.count; i += 2) {
 		const char *login = scrubber->logins.items[i];
 		const size_t length = strlen(login);
@@ -102,6 +115,8 @@ static int scrub_words(struct scrubber *scrubber, char *bytes, size_t size)
 	const bool *is_word_byte = scrubber->is_word_byte;
 	const size_t shortest = scrubber->shortest;
 
+	if (size < shortest || !may_have_secret(scrubber, bytes, size))
+		return 0;
 	for (size_t at = 0; at + shortest <= size;) {
 		const unsigned char *last = (unsigned char *)bytes + at + shortest - 1;
 		size_t end = at + shortest;

@@ -11,7 +11,7 @@
 struct scrubber {
 	struct strlist values;
 	struct strlist forms;
-	struct strlist replacements; /* one for each of `forms` */
+	struct strlist replacements; /* one for each of `forms`, or "" */
 	struct strlist logins;	     /* pairs of a text and its replacement */
 	struct mask mask;
 	bool is_word_byte[256]; /* the bytes that can be part of a secret in some form */

@@ -7,6 +7,7 @@ fuzz_targets = static_library(
   'image.c',
   'network.c',
   'protocol.c',
+  'secret_proxy.c',
   'target.c',
   'user_files.c',
   'workflows.c',
@@ -15,6 +16,7 @@ fuzz_targets = static_library(
   '../../src/frontend/cli/args/words.c',
   '../../src/init/proxy/http.c',
   '../../src/frontend/mcp/rpc/lenient_json.c',
+  scrubber_sources,
   dependencies: internal_dep,
 )
 

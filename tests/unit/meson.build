@@ -24,6 +24,7 @@ unit_tests = {
   'sandbox/observe': ['event_reader', 'shell_errors'],
   'sandbox/process': ['capture'],
   'sandbox/spec': ['env_file', 'setting_table', 'units'],
+  'secret_proxy': ['scrubber'],
   'workflow/audit/collect': ['target'],
   'workflow/audit/packages': ['declarations', 'packages'],
   'workflow/audit/report': ['line_diff'],
@@ -50,6 +51,7 @@ unit_support = static_library(
   '../../src/init/supervisor/files/serve_index.c',
   '../../src/init/supervisor/files/serve_layer.c',
   '../../src/init/tunnel.c',
+  scrubber_sources,
   dependencies: [cmocka_dep, internal_dep],
 )
 unit_dep = declare_dependency(link_with: unit_support, dependencies: internal_dep)
