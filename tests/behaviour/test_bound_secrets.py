@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import mcp, packages
-from support.cli import Launcher
+from support.cli import Launcher, Sandbox
 from support.internet import PUBLIC
 from support.secrets import PLAIN_PORT, VALUE
 from support.timing import WAIT_LIMIT, wait_for
@@ -100,6 +100,17 @@ def test_only_a_confined_process_has_the_value_in_its_memory(online, internet):
     wait_for(lambda: not secret_proxies(internet), "the secret proxy to end")
     online.start("--secret=KEY", "--allow-host=good.test")
     assert not secret_proxies(internet)
+
+
+def test_fork_and_rollback_keep_the_placeholder(online, internet):
+    sandbox = online.start(BIND)
+    sandbox('echo "$KEY" >key')
+    online("snapshot", "create", sandbox.id, "saved")
+    fork = Sandbox(online, online("fork", sandbox.id).out.strip())
+    online("rollback", sandbox.id, "saved")
+    for each in (sandbox, fork):
+        each(f"KEY=$(cat key); {ECHO}")
+    assert authorizations(internet) == [f"Bearer {VALUE}"] * 2
 
 
 def test_basic_authentication_carries_the_value_and_its_echo_does_not(on_host, internet):

@@ -12,7 +12,7 @@
 
 #define SCRUBBER(name)                                       \
 	AUTO(scrubber_release) struct scrubber name = { 0 }; \
-	assert_int_equal(scrubber_add(&name, VALUE, PLACEHOLDER), 0)
+	assert_int_equal(scrubber_add(&(name), VALUE, PLACEHOLDER), 0)
 
 static void what_is_held_back_does_not_depend_on_the_value(void **state)
 {

@@ -16,6 +16,7 @@ const struct command *const commands[] = {
 		.examples = "vitro run python3 -c 'print(6*7)'\n"
 			    "vitro run --copy hello.c -- sh -c 'cc hello.c && ./a.out'\n"
 			    "vitro run --json --memory 128m --timeout 5s --project . -- make test\n"
+			    "vitro run --secret API_KEY@api.example.com -- python3 client.py\n"
 			    "vitro run -it --image alpine sh",
 		.handler = cmd_run,
 		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_RUN,
