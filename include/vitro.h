@@ -206,6 +206,12 @@ int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char 
 int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
 			 bool writable, struct vitro_error *err);
 int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
+/*
+ * Mounts the installation of `program`, a name on the caller's PATH or a path, and that of its
+ * interpreter, read-only and without their credentials, and puts it on the sandbox's PATH. It is
+ * looked up now, and nothing is run to do so.
+ */
+int vitro_spec_add_tool(struct vitro_spec *spec, const char *program, struct vitro_error *err);
 /* `options` is NULL, or a comma-separated list such as "size=64m,mode=1777,noexec". */
 int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *options,
 			 struct vitro_error *err);
@@ -1079,6 +1085,37 @@ int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *sp
  */
 int vitro_audit_render(const char *const *reports, size_t count, const char *format, char **text,
 		       struct vitro_error *err);
+
+/* ---- Agent: a coding agent at work on a project ---------------------------------------------- */
+
+struct vitro_agent;
+
+/*
+ * `profile` is "claude", "codex", "shell", or the path of a profile, which has a slash or ends in
+ * ".json". A profile can pass on the caller's variables, so trust it as you would a command line.
+ */
+int vitro_agent_new(const char *profile, struct vitro_agent **agent, struct vitro_error *err);
+void vitro_agent_free(struct vitro_agent *agent);
+
+/*
+ * Starts a persistent sandbox with the profile's program, hosts and limits, and with its keys from
+ * the caller's environment bound to its API. The project defaults to the current directory. If the
+ * spec's name is taken, it restarts that sandbox instead, and returns 1. No other agent can use the
+ * sandbox until `agent` is freed.
+ *
+ * `command` supplies variables as for vitro_sandbox_start(), and gets the agent's argv, followed by
+ * `arguments`, which ends with NULL. The agent is headless unless the command has a terminal. Run
+ * the command with vitro_sandbox_exec() or vitro_sandbox_spawn().
+ */
+int vitro_agent_start(struct vitro_agent *agent, const struct vitro_spec *spec,
+		      const char *const *arguments, struct vitro_command *command,
+		      struct vitro_sandbox **sandbox, struct vitro_error *err);
+/*
+ * Collects the changes to the project, stops the sandbox, and returns a vitro.agent/1 report.
+ * `result` is that of the agent's command.
+ */
+int vitro_agent_finish(const struct vitro_sandbox *sandbox, const struct vitro_result *result,
+		       struct vitro_changes **changes, char **json, struct vitro_error *err);
 
 #pragma GCC visibility pop
 

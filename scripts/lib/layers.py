@@ -34,6 +34,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "project": [*COMMON, "git", "host"],
     "engine": [*COMMON, "host", "image", "project"],
     "sandbox": [*COMMON, "host", "image", "project", "engine"],
+    "workflow/agent": LIBRARY,
     "workflow/audit": LIBRARY,
     "workflow/build": LIBRARY,
     "workflow/project": LIBRARY,

@@ -14,8 +14,8 @@ enum share_origin {
 	SHARE_OF_USER,
 	SHARE_OF_TOOL,
 	/* The sources of these are vitro's own files. */
-	SHARE_OF_LINK, /* a directory with a link to a tool */
-	SHARE_OF_MASK, /* it covers a credential inside a tool */
+	SHARE_OF_VITRO, /* it puts a tool on PATH */
+	SHARE_OF_MASK,	/* it covers a credential inside a tool */
 };
 
 struct share {

@@ -102,3 +102,11 @@ bool url_parse(const char *text, struct url *url)
 		url->endpoint.port = url->is_secure ? 443 : 80;
 	return true;
 }
+
+bool is_loopback_name(const char *host)
+{
+	struct address address;
+
+	return strcmp(host, "localhost") == 0 ||
+	       (address_parse(host, &address) && address_scope(&address) == SCOPE_LOOPBACK);
+}

@@ -25,6 +25,8 @@ bool endpoint_parse(const char *text, size_t size, bool is_pattern, struct endpo
 struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 /* Returns whether `host` is localhost, 127.0.0.1 or ::1. */
 bool host_is_localhost(const char *host);
+/* Returns whether a canonical host is "localhost" or a loopback address. */
+bool is_loopback_name(const char *host);
 
 struct url {
 	struct endpoint endpoint; /* with the scheme's port if it names none */

@@ -11,14 +11,6 @@
 
 #define BASIC "Basic "
 
-static bool is_loopback_name(const char *host)
-{
-	struct address address;
-
-	return strcmp(host, "localhost") == 0 ||
-	       (address_parse(host, &address) && address_scope(&address) == SCOPE_LOOPBACK);
-}
-
 static bool is_local(const struct connection *conn)
 {
 	return conn->handoff.is_loopback && is_loopback_name(conn->handoff.target.host);

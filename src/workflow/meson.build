@@ -1,4 +1,5 @@
 workflow_sources = []
+subdir('agent')
 subdir('audit')
 subdir('batch')
 subdir('build')

@@ -202,3 +202,8 @@ def test_tool_that_cannot_be_brought_in_is_explained(run, home):
 def test_system_program_needs_nothing_on_the_host_image(run_on_host):
     assert run_on_host.output("echo $PATH", "--tool", "/usr/bin/env") == run_on_host.output(
         "echo $PATH")
+
+
+def test_tool_is_on_the_path_of_a_login_shell(run_on_host, home):
+    tool = home.program("bin/single", "echo single")
+    assert run_on_host.output(["bash", "-lc", "single"], "--tool", tool) == "single\n"

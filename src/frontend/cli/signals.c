@@ -32,6 +32,7 @@ struct signals {
 	uint64_t repeat_by; /* another INT before this time cancels */
 	bool alarm_is_set;  /* SIGALRM means that the grace period is over */
 	int cause;	    /* the signal behind the alarm or the cancel */
+	atomic_int last_request;
 	atomic_bool cancelled;
 };
 
@@ -76,6 +77,7 @@ static void request_termination(struct signals *signals, int number)
 {
 	const uint64_t now = clock_now();
 
+	signals->last_request = number;
 	if (signals->cancelled) {
 		/* The caller will not wait for the cancel. The sandbox dies with vitro. */
 		take_default_action(signals, number);
@@ -229,6 +231,11 @@ void signals_set_grace(struct signals *signals, unsigned seconds)
 bool signals_have_cancelled(const struct signals *signals)
 {
 	return signals->cancelled;
+}
+
+int signals_last_request(const struct signals *signals)
+{
+	return signals->last_request;
 }
 
 int signals_stop(struct signals *signals)

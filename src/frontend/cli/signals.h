@@ -23,5 +23,7 @@ void signals_attach(struct signals *signals, const struct vitro_process *process
 /* Sets how long a cancel may take before the signal terminates vitro anyway. */
 void signals_set_grace(struct signals *signals, unsigned seconds);
 bool signals_have_cancelled(const struct signals *signals);
+/* Returns the last signal that requested termination, even if the program survived it, or 0. */
+int signals_last_request(const struct signals *signals);
 /* Restores the terminal and the signals. Returns the signal that led to a cancel, or 0. */
 int signals_stop(struct signals *signals);

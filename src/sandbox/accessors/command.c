@@ -1,5 +1,8 @@
 #include "sandbox/accessors/command.h"
 
+#include <string.h>
+
+#include "base/secrets/secret_forms.h"
 #include "sandbox/spec/command.h"
 
 const struct strlist *command_argv(const struct vitro_command *command)
@@ -54,6 +57,27 @@ int command_extend_secret_env(struct vitro_command *command, const struct strlis
 			      struct vitro_error *err)
 {
 	return strlist_extend(&command->secret_env, env) < 0 ? error_no_memory(err) : 0;
+}
+
+int command_hide_bound_secrets(struct vitro_command *command, const struct strlist *placeholders,
+			       struct vitro_error *err)
+{
+	for (size_t i = 0; i < placeholders->count; i++) {
+		const char *entry = placeholders->items[i];
+		const char *placeholder = strchr(entry, '=') + 1;
+		AUTO_FREE char *name = strndup(entry, strcspn(entry, "="));
+		const char *own = name ? getenv(name) : NULL;
+		AUTO_FREE char *value = secret_trimmed(own ? own : "");
+
+		/* Another value under the same name would take the placeholder's place. */
+		if (!name || !value ||
+		    strlist_replace(&command->spawn.argv, value, placeholder) < 0 ||
+		    strlist_replace(&command->spawn.env, value, placeholder) < 0 ||
+		    strlist_replace(&command->secret_env, value, placeholder) < 0 ||
+		    strlist_add(&command->spawn.env, entry) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
 }
 
 int command_make(const char *const *argv, uint64_t timeout_ms, uint64_t max_output,

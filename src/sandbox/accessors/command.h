@@ -25,6 +25,13 @@ int command_extend_env(struct vitro_command *command, const struct strlist *env,
 int command_extend_secret_env(struct vitro_command *command, const struct strlist *env,
 			      struct vitro_error *err);
 
+/*
+ * For each NAME=PLACEHOLDER, replaces the value of the caller's variable NAME wherever the command
+ * has it, as a flag such as --env-file may have put it there.
+ */
+int command_hide_bound_secrets(struct vitro_command *command, const struct strlist *placeholders,
+			       struct vitro_error *err);
+
 /* Appends the non-empty values from a list of NAME=VALUE entries. */
 int collect_env_values(struct strlist *values, const struct strlist *env);
 

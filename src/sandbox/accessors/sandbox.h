@@ -39,3 +39,9 @@ int sandbox_load_config(const struct vitro_sandbox *sandbox, struct sandbox_conf
 /* Adds the id of each sandbox that vitro_sandbox_prune() would remove. `engine` may be NULL. */
 int sandboxes_list_prunable(const struct engine *engine, struct strlist *ids,
 			    struct vitro_error *err);
+/* Appends NAME=PLACEHOLDER for each secret that is bound to a host. */
+int sandbox_load_placeholders(const struct vitro_sandbox *sandbox, struct strlist *placeholders,
+			      struct vitro_error *err);
+/* Finds the home directory in the same way as the supervisor does for a command. */
+int sandbox_find_home(const struct vitro_sandbox *sandbox, const struct settings *settings,
+		      char **path, struct vitro_error *err);

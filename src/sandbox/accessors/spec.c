@@ -30,6 +30,11 @@ int spec_list_bound_secrets(const struct vitro_spec *spec, struct strlist *list)
 	return 0;
 }
 
+const char *spec_name(const struct vitro_spec *spec)
+{
+	return spec->name;
+}
+
 const struct copy *spec_copy_at(const struct vitro_spec *spec, size_t index)
 {
 	return index < spec->copy_count ? &spec->copies[index] : NULL;

@@ -24,6 +24,7 @@ void sandbox_config_release(struct sandbox_config *config);
 struct call_scope spec_scope(const struct vitro_spec *spec);
 /* Returns the settings as they were given, with no defaults applied and no mounts resolved. */
 const struct sandbox_config *spec_config(const struct vitro_spec *spec);
+const char *spec_name(const struct vitro_spec *spec); /* NULL if it has none */
 const struct fetch_options *spec_fetch_options(const struct vitro_spec *spec);
 /* Appends NAME@HOST=VALUE for each host of each bound secret. */
 int spec_list_bound_secrets(const struct vitro_spec *spec, struct strlist *list);

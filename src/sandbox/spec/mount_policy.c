@@ -340,7 +340,7 @@ static int check_share(const struct share *share, const struct strlist *allowed,
 	if (share->origin == SHARE_OF_MASK && access(share->target, F_OK) < 0)
 		return with_hint(error_from_path(err, "cannot hide %s", share->target), err,
 				 "put it back; an empty one will do");
-	if (share->origin == SHARE_OF_MASK || share->origin == SHARE_OF_LINK)
+	if (share->origin == SHARE_OF_MASK || share->origin == SHARE_OF_VITRO)
 		return 0;
 	TRY(mount_policy_resolve_source(share->source, &source, err));
 	if (strcmp(source, share->source) != 0)

@@ -4,7 +4,6 @@
 
 #include "base/text/flag_value.h"
 #include "sandbox/spec/setting.h"
-#include "sandbox/tool/tool.h"
 
 #define ANY_SANDBOX (VITRO_FOR_RUN | VITRO_FOR_START)
 

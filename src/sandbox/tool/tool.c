@@ -17,6 +17,9 @@
 #include "sandbox/tool/tool_mounts.h"
 
 #define LINKS_DIRECTORY "/run/vitro/tools"
+/* Debian's /etc/profile replaces PATH, and agents run their commands in login shells. */
+#define PROFILE_SCRIPT "/etc/profile.d/vitro-tools.sh"
+#define PATH_VARIABLE "VITRO_TOOL_PATH"
 #define STANDARD_ENTRIES "bin sbin lib lib32 lib64 libexec include share man"
 /* These end a loop of symbolic links, and a set of programs that name each other. */
 #define MAX_LINKS 40
@@ -259,6 +262,9 @@ static int add_to_path(struct tool *tool, const char *program, const char *targe
 		is_linked ? path_clean(LINKS_DIRECTORY, name) : path_clean(program, "..");
 	struct strlist *path = &tool->config->tool_path;
 
+	if (!is_system_path(program))
+		TRY(tool_mount_text(tool->config, PROFILE_SCRIPT,
+				    "PATH=${" PATH_VARIABLE "-}$PATH\n", tool->err));
 	if (directory && is_linked)
 		TRY(tool_mount_link(tool->config, directory, name, target, tool->err));
 	return directory && (strlist_has(path, directory) || strlist_add(path, directory) == 0)
@@ -316,13 +322,12 @@ int vitro_spec_add_tool(struct vitro_spec *spec, const char *program, struct vit
 
 int tools_set_path(struct sandbox_config *config, struct vitro_error *err)
 {
-	const char *own = env_get(&config->settings.env, "PATH");
+	struct strlist *env = &config->settings.env;
+	const char *own = env_get(env, "PATH");
 	AUTO_FREE char *path = format_text(":%s:", own ? own : DEFAULT_PATH);
-	AUTO_BUFFER struct buffer variable = { 0 };
+	AUTO_BUFFER struct buffer added = { 0 };
 
-	if (config->tool_path.count == 0)
-		return 0;
-	if (!path || buffer_printf(&variable, "PATH=") < 0)
+	if (!path)
 		return error_no_memory(err);
 	for (size_t i = 0; i < config->tool_path.count; i++) {
 		const char *directory = config->tool_path.items[i];
@@ -337,12 +342,13 @@ int tools_set_path(struct sandbox_config *config, struct vitro_error *err)
 					  "a --tool is in %s, which only the image host has",
 					  directory),
 				err, "use --image host, or install the program in your image");
-		if (!entry ||
-		    (!strstr(path, entry) && buffer_printf(&variable, "%s", entry + 1) < 0))
+		if (!entry || (!strstr(path, entry) && buffer_printf(&added, "%s", entry + 1) < 0))
 			return error_no_memory(err);
 	}
-	return strlist_take(&config->settings.env,
-			    format_text("%s%s", variable.data, own ? own : DEFAULT_PATH)) < 0
-		       ? error_no_memory(err)
-		       : 0;
+	if (added.size == 0)
+		return 0;
+	if (strlist_take(env, format_text("PATH=%s%s", added.data, own ? own : DEFAULT_PATH)) < 0 ||
+	    strlist_take(env, format_text(PATH_VARIABLE "=%s", added.data)) < 0)
+		return error_no_memory(err);
+	return 0;
 }

@@ -3,6 +3,5 @@
 
 #include "sandbox/spec/spec.h"
 
-int vitro_spec_add_tool(struct vitro_spec *spec, const char *program, struct vitro_error *err);
 /* Puts the tools' directories on the PATH of `config`, whose image and variables are final. */
 int tools_set_path(struct sandbox_config *config, struct vitro_error *err);

@@ -86,7 +86,7 @@ int tool_mount_link(struct sandbox_config *config, const char *directory, const 
 	if (!link || (mkdirat(dir, stored.text, 0755) < 0 && errno != EEXIST) ||
 	    (symlinkat(target, dir, link) < 0 && errno != EEXIST))
 		return error_from_errno(err, "cannot make a link to %s in vitro's home", target);
-	return add_stored(config, dir, stored.text, directory, SHARE_OF_LINK, err);
+	return add_stored(config, dir, stored.text, directory, SHARE_OF_VITRO, err);
 }
 
 /* Most programs take an empty file for a missing one, but Maven and Go do not. */
@@ -102,35 +102,40 @@ static int make_replacement(const struct walk_entry *entry, struct buffer *kept)
 	return credentials_remove(buffer_text(&text), kept);
 }
 
-static int store_text(int dir, const char *name, const struct buffer *text)
+/* A NULL `text` stands for an empty directory. */
+static int mount_content(struct sandbox_config *config, const char *path, const char *text,
+			 enum share_origin origin, struct vitro_error *err)
 {
-	return faccessat(dir, name, F_OK, 0) == 0
-		       ? 0
-		       : replace_file(dir, name, buffer_text(text), text->size);
+	const struct stored_name name = name_for(text ? "text" : "empty", text ? text : "", "");
+	AUTO_CLOSE int dir = -1;
+
+	if (tool_is_visible(config, path))
+		return 0;
+	TRY(dir = home_open(TOOLS_PART, err));
+	if (faccessat(dir, name.text, F_OK, 0) < 0 &&
+	    (text ? replace_file(dir, name.text, text, strlen(text))
+		  : mkdirat(dir, name.text, 0755)) < 0 &&
+	    errno != EEXIST)
+		return error_from_errno(err, "cannot make %s in vitro's home", name.text);
+	return add_stored(config, dir, name.text, path, origin, err);
+}
+
+int tool_mount_text(struct sandbox_config *config, const char *path, const char *text,
+		    struct vitro_error *err)
+{
+	return mount_content(config, path, text, SHARE_OF_VITRO, err);
 }
 
 static int add_mask(struct sandbox_config *config, const char *top, const struct walk_entry *entry,
 		    struct vitro_error *err)
 {
-	const bool is_directory = S_ISDIR(entry->st.st_mode);
-	AUTO_FREE char *target = path_clean(top, entry->path);
+	AUTO_FREE char *path = path_clean(top, entry->path);
 	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO_CLOSE int dir = -1;
-	struct stored_name name;
 
-	if (!target)
-		return error_no_memory(err);
-	/* Another tool may have brought this part of the tree already. */
-	if (tool_is_visible(config, target))
-		return 0;
-	if (S_ISREG(entry->st.st_mode) && make_replacement(entry, &text) < 0)
-		return error_from_errno(err, "cannot look for credentials in %s", target);
-	name = name_for(is_directory ? "empty" : "text", buffer_text(&text), "");
-	TRY(dir = home_open(TOOLS_PART, err));
-	if (is_directory ? mkdirat(dir, name.text, 0755) < 0 && errno != EEXIST
-			 : store_text(dir, name.text, &text) < 0)
-		return error_from_errno(err, "cannot make %s in vitro's home", name.text);
-	return add_stored(config, dir, name.text, target, SHARE_OF_MASK, err);
+	if (!path || (S_ISREG(entry->st.st_mode) && make_replacement(entry, &text) < 0))
+		return error_from_errno(err, "cannot look for credentials in %s", top);
+	return mount_content(config, path, S_ISDIR(entry->st.st_mode) ? NULL : buffer_text(&text),
+			     SHARE_OF_MASK, err);
 }
 
 /* A symbolic link needs no mask, since it is resolved in the sandbox. A socket always does. */

@@ -14,6 +14,9 @@ bool tool_is_visible(const struct sandbox_config *config, const char *path);
  */
 int tool_mount(struct sandbox_config *config, const char *path, bool hides_private,
 	       struct vitro_error *err);
+/* Mounts a file with this text at `path`, unless another mount is there. */
+int tool_mount_text(struct sandbox_config *config, const char *path, const char *text,
+		    struct vitro_error *err);
 /* Mounts a directory at `directory` that holds only the symbolic link `name`, to `target`. */
 int tool_mount_link(struct sandbox_config *config, const char *directory, const char *name,
 		    const char *target, struct vitro_error *err);

@@ -238,3 +238,15 @@ int configure_command(const struct invocation *call, const char *const *argv,
 	*command = vitro_command_new();
 	return *command ? fill_command(call, argv, *command, err) : error_no_memory(err);
 }
+
+int configure_output(const struct invocation *call, struct vitro_command *command,
+		     struct vitro_error *err)
+{
+	if (invocation_has(call, FLAG_JSON))
+		return 0;
+
+	TRY(vitro_command_set_stream(command, VITRO_STDOUT, STDOUT_FILENO, err));
+	TRY(vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err));
+	/* With nothing to capture, the library can splice. */
+	return call->result_file ? 0 : vitro_command_set_max_output(command, 0, err);
+}

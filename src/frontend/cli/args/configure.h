@@ -10,6 +10,9 @@ int configure_spec(const struct invocation *call, struct vitro_spec **spec,
 /* Sets everything except the streams. `argv` may be empty. */
 int configure_command(const struct invocation *call, const char *const *argv,
 		      struct vitro_command **command, struct vitro_error *err);
+/* Forwards the program's output, unless --json captures it. */
+int configure_output(const struct invocation *call, struct vitro_command *command,
+		     struct vitro_error *err);
 /* Leaves `*ms` alone if the flag was not given. */
 int configure_duration(const struct invocation *call, int id, uint64_t *ms,
 		       struct vitro_error *err);

@@ -35,7 +35,7 @@ static struct quantity default_of(const struct command *command, int id)
 	const char *text = own_default(command, id);
 	struct quantity value = { "" };
 
-	if (!text && setting)
+	if (!text && setting && !command->defaults.are_in_profile)
 		text = vitro_setting_default(setting);
 	if (text)
 		snprintf(value.text, sizeof(value.text), "%s", text);

@@ -41,7 +41,7 @@ static int cmd_diff(const struct invocation *call, struct vitro_error *err)
 		return report_print(call, json, NULL, err);
 	}
 	if (shows_stat)
-		TRY(changes_show_stat(changes, err));
+		TRY(changes_show_stat(changes, stdout, err));
 	fflush(stdout);
 	return shows_patch ? changes_show_patch(changes, err) : 0;
 }

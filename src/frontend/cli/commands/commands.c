@@ -275,6 +275,7 @@ const struct command *const commands[] = {
 		.examples = "vitro image prune",
 		.handler = cmd_image_prune,
 	},
+	&agent_command,
 	&build_command,
 	&repro_command,
 	&audit_command,

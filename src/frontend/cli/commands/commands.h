@@ -25,6 +25,7 @@ struct defaults {
 	const char *memory;
 	const char *cpus;
 	const char *timeout;
+	bool are_in_profile; /* the sandbox's limits, which help therefore does not give */
 };
 
 struct command {
@@ -58,6 +59,7 @@ int subcommand_error(const struct invocation *call, const char *words, struct vi
 
 extern const struct command diff_command;
 extern const struct command apply_command;
+extern const struct command agent_command;
 extern const struct command repro_command;
 extern const struct command audit_command;
 extern const struct command build_command;

@@ -41,18 +41,6 @@ static int connect_input(const struct invocation *call, struct vitro_command *co
 	return vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
 }
 
-static int connect_output(const struct invocation *call, struct vitro_command *command,
-			  struct vitro_error *err)
-{
-	if (invocation_has(call, FLAG_JSON))
-		return 0;
-
-	TRY(vitro_command_set_stream(command, VITRO_STDOUT, STDOUT_FILENO, err));
-	TRY(vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err));
-	/* With nothing to capture, the library can splice. */
-	return call->result_file ? 0 : vitro_command_set_max_output(command, 0, err);
-}
-
 static enum terminal_use connect_terminal(const struct invocation *call,
 					  struct vitro_command *command)
 {
@@ -156,7 +144,7 @@ static int run_job(const struct job *job, struct vitro_command *command, struct 
 	if (!cancel)
 		return error_from_path(err, "cannot make a cancel token");
 	TRY(connect_input(job->call, command, err));
-	TRY(connect_output(job->call, command, err));
+	TRY(configure_output(job->call, command, err));
 	TRY(run_changes_begin(job->call, &outcome.changes, err));
 	status = spawn_and_wait(job, command, cancel, &outcome, err);
 	if (status == 0) {

@@ -43,32 +43,32 @@ static json_int_t lines_of(const json_t *file)
 	return integer_at(file, "insertions") + integer_at(file, "deletions");
 }
 
-static void print_bar(json_int_t lines, json_int_t most, char sign, const char *colour)
+static void print_bar(FILE *out, json_int_t lines, json_int_t most, char sign, const char *colour)
 {
-	const bool is_coloured = lines > 0 && text_wants_colour();
+	const bool is_coloured = lines > 0 && text_wants_colour() && isatty(fileno(out));
 
 	if (most > MAX_BAR_WIDTH)
 		lines = (lines * MAX_BAR_WIDTH + most - 1) / most;
-	fputs(is_coloured ? colour : "", stdout);
+	fputs(is_coloured ? colour : "", out);
 	while (lines-- > 0)
-		putchar(sign);
-	fputs(is_coloured ? "\033[m" : "", stdout);
+		fputc(sign, out);
+	fputs(is_coloured ? "\033[m" : "", out);
 }
 
-static void print_file(const json_t *file, size_t width, json_int_t most)
+static void print_file(FILE *out, const json_t *file, size_t width, json_int_t most)
 {
-	putchar(' ');
+	fputc(' ', out);
 	if (*text_at(file, "from"))
-		text_write_between(stdout, "", text_at(file, "from"), " => ");
-	text_write(stdout, text_at(file, "path"));
-	printf("%*s | ", (int)(width > name_width(file) ? width - name_width(file) : 0), "");
+		text_write_between(out, "", text_at(file, "from"), " => ");
+	text_write(out, text_at(file, "path"));
+	fprintf(out, "%*s | ", (int)(width > name_width(file) ? width - name_width(file) : 0), "");
 	if (is_true_at(file, "binary"))
-		fputs("Bin", stdout);
+		fputs("Bin", out);
 	else
-		printf("%3lld%s", lines_of(file), lines_of(file) ? " " : "");
-	print_bar(integer_at(file, "insertions"), most, '+', "\033[32m");
-	print_bar(integer_at(file, "deletions"), most, '-', "\033[31m");
-	puts(*text_at(file, "held_back") ? " (held back)" : "");
+		fprintf(out, "%3lld%s", lines_of(file), lines_of(file) ? " " : "");
+	print_bar(out, integer_at(file, "insertions"), most, '+', "\033[32m");
+	print_bar(out, integer_at(file, "deletions"), most, '-', "\033[31m");
+	fputs(*text_at(file, "held_back") ? " (held back)\n" : "\n", out);
 }
 
 static const char *plural(json_int_t count)
@@ -76,7 +76,7 @@ static const char *plural(json_int_t count)
 	return count == 1 ? "" : "s";
 }
 
-int changes_show_stat(const struct vitro_changes *changes, struct vitro_error *err)
+int changes_show_stat(const struct vitro_changes *changes, FILE *out, struct vitro_error *err)
 {
 	json_int_t count = 0, insertions = 0, deletions = 0, most = 0;
 	AUTO_JSON json_t *report = NULL;
@@ -96,10 +96,11 @@ int changes_show_stat(const struct vitro_changes *changes, struct vitro_error *e
 			width = name_width(file);
 	}
 	FOR_EACH (file, member(report, "files"))
-		print_file(file, width, most);
+		print_file(out, file, width, most);
 	if (count > 0)
-		printf(" %lld file%s changed, %lld insertion%s(+), %lld deletion%s(-)\n", count,
-		       plural(count), insertions, plural(insertions), deletions, plural(deletions));
+		fprintf(out, " %lld file%s changed, %lld insertion%s(+), %lld deletion%s(-)\n",
+			count, plural(count), insertions, plural(insertions), deletions,
+			plural(deletions));
 	return 0;
 }
 

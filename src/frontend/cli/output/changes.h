@@ -16,9 +16,9 @@ static inline void changes_release(struct vitro_changes **changes)
 
 #define AUTO_CHANGES AUTO(changes_release)
 
-/* Both write to stdout. A terminal gets the patch escaped, coloured and paged. */
+/* It writes to stdout. A terminal gets the patch escaped, coloured and paged. */
 int changes_show_patch(const struct vitro_changes *changes, struct vitro_error *err);
-int changes_show_stat(const struct vitro_changes *changes, struct vitro_error *err);
+int changes_show_stat(const struct vitro_changes *changes, FILE *out, struct vitro_error *err);
 
 /*
  * Prints a report of vitro_changes_apply(): what was applied to `out`, which may be NULL, and the

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/secrets/mask.h"
-#include "fs/passwd.h"
 #include "fs/path.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/sandbox.h"
@@ -50,36 +49,6 @@ static int start_idle(struct audit_sandbox *sandbox, const struct vitro_audit *a
 	return sandbox_load_config(sandbox->handle, &sandbox->config, &sandbox->image_argv, err);
 }
 
-/* Finds the home directory in the same way as the supervisor does for the command. */
-static int find_home(struct audit_sandbox *sandbox, const struct vitro_command *command,
-		     struct vitro_error *err)
-{
-	const struct settings *settings = &sandbox->config.settings;
-	const char *home = env_get(command_env(command), "HOME");
-	AUTO_BUFFER struct buffer passwd = { 0 };
-	struct account account;
-
-	if (!home)
-		home = env_get(&settings->env, "HOME");
-	if (!home || home[0] != '/') {
-		const char *user = settings->user ? settings->user : "0";
-		AUTO_FREE char *name = strndup(user, strcspn(user, ":"));
-		struct vitro_error why;
-
-		if (!name)
-			return error_no_memory(err);
-		/* An image need not have an /etc/passwd. */
-		if (files_read(sandbox->control_fd, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets,
-			       &passwd, &why) < 0 &&
-		    (why.cause == ENOMEM || why.code == VITRO_E_TRANSPORT))
-			return error_copy(err, &why);
-		TRY(account_find(name, buffer_text(&passwd), "", &account, err));
-		home = account.home;
-	}
-	sandbox->home = path_clean("/", home);
-	return sandbox->home ? 0 : error_no_memory(err);
-}
-
 static bool is_directory_inside(const struct audit_sandbox *sandbox, const char *path)
 {
 	AUTO_FREE char *contents = format_text("%s/", path);
@@ -123,7 +92,7 @@ int audit_sandbox_open(struct audit_sandbox *sandbox, const struct vitro_audit *
 		return error_no_memory(err);
 	TRY(start_idle(sandbox, audit, spec, command, err));
 	sandbox->workdir = sandbox->config.settings.workdir;
-	TRY(find_home(sandbox, command, err));
+	TRY(sandbox_find_home(sandbox->handle, &sandbox->config.settings, &sandbox->home, err));
 	return audit->target.from ? copy_target_in(sandbox, &audit->target, err) : 0;
 }
 

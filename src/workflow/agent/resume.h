@@ -1,0 +1,11 @@
+/* Checks that an existing sandbox is the one that a call asks for. */
+#pragma once
+
+#include "sandbox/accessors/spec.h"
+
+/*
+ * A sandbox's settings cannot change, so whatever `given` sets must be so in `stored` already.
+ * `name` is for errors.
+ */
+int resume_check(const char *name, const struct sandbox_config *given,
+		 const struct sandbox_config *stored, struct vitro_error *err);
