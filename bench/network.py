@@ -11,6 +11,7 @@ from .workspace import GIB, BenchError, Command, Workspace, output_of, program
 
 ROUNDS = 7
 BLOCK = bytes(1 << 20)
+PROXY = ["--proxy", "http://127.0.0.1:63128", "--noproxy", ""]
 
 
 class Zeros(BaseHTTPRequestHandler):
@@ -38,12 +39,14 @@ def download(workspace: Workspace) -> Iterator[Figure]:
         curl = ["curl", "-q", f"http://{host}/"]
         run: Command = ["env", *no_proxies, workspace.vitro, "run", "--allow-host", host, *curl]
         try:
-            direct, plain, tunnelled = turns.of_trials(
+            direct, relayed, plain, tunnelled = turns.of_trials(
                 ROUNDS,
                 lambda: _bytes_a_second(["env", *no_proxies, *curl]),
                 lambda: _bytes_a_second(run),
-                lambda: _bytes_a_second([*run, "--proxytunnel"]))
+                lambda: _bytes_a_second([*run, *PROXY]),
+                lambda: _bytes_a_second([*run, *PROXY, "--proxytunnel"]))
         finally:
             server.shutdown()
+    yield rate("1 GiB through the filter, no proxy", relayed, "direct", direct, at_least=0.7)
     yield rate("1 GiB through the filter, plain HTTP", plain, "direct", direct, at_least=0.5)
     yield rate("1 GiB through the filter, CONNECT", tunnelled, "direct", direct, at_least=0.5)

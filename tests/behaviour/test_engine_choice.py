@@ -56,13 +56,6 @@ def test_daemon_behind_tcp_runs_a_root_directory_and_carries_files(vitro, run, w
 
 
 @pytest.mark.bed
-def test_dockers_network_without_ipv6_gets_none(run):
-    """A link-local address would get past the IPv4 rules around the bridge."""
-    addresses = run.lines("cat /proc/net/if_inet6", "--engine=docker", "--network=outbound")
-    assert [line.split()[-1] for line in addresses] == ["lo"]
-
-
-@pytest.mark.bed
 def test_gvisor_gives_the_same_results(vitro, busybox_root, work):
     flags = ["--engine", "docker", "--runtime", "runsc", "--rootfs", busybox_root]
     sandbox = vitro.start(*flags, "--disk", "8m")

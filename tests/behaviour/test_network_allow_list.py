@@ -120,6 +120,7 @@ def test_bad_request_is_answered_and_goes_nowhere(run_online, internet, sent, st
 
 
 @pytest.mark.any_engine
+@pytest.mark.any_user
 def test_request_that_the_proxy_rejects_is_not_recorded_as_allowed(run_online):
     result = run_online.result(f"{TO_PROXY}; false", *allow("good.test"),
                                input=get("https://good.test/"))

@@ -1,10 +1,12 @@
 """@npm, @pip and @apt stand for the hosts that the image's configuration names."""
 
+import shutil
+
 import pytest
 
 from support import packages
 from support.cli import Launcher
-from support.internet import LINK_LOCAL, PRIVATE
+from support.internet import LINK_LOCAL, LOOPBACK, PRIVATE, PUBLIC
 from support.proxying import allow, attempt
 
 pytest_plugins = ["support.network_fixtures"]
@@ -48,6 +50,24 @@ def test_mirror_may_come_from_the_environment_but_not_be_link_local(online):
         "-e", "PIP_INDEX_URL=http://link.good.test/", "-e", "PIP_FIND_LINKS=http://good.test/")
     assert result["connections"][0] == attempt("link.good.test", LINK_LOCAL, 80, "tcp", False)
     assert [entry["allowed"] for entry in result["connections"]] == [False, True, False]
+
+
+@pytest.mark.any_engine
+@pytest.mark.any_user
+def test_private_mirror_counts_only_if_the_user_chose_it(online, internet, busybox_root):
+    root = shutil.copytree(busybox_root, online.cwd / "root", symlinks=True)
+    (root / "bin/npm").write_text(f"""#!/bin/sh
+        echo 'registry = "{MIRROR}"'; echo '@a:registry = "http://{LOOPBACK}:8080"'
+        echo '@b:registry = "http://good.test"'""")
+    (root / "bin/npm").chmod(0o755)
+
+    def reached(*flags):
+        return Launcher(online, "run", ["--rootfs", root]).output(
+            f"for url in {MIRROR} http://{LOOPBACK}:8080 http://good.test; do wget -qO- $url/; "
+            "http_proxy=$HTTP_PROXY wget -qO- $url/; done", *allow("@npm"), *flags).split()[1::2]
+
+    assert reached("-e", f"DATABASE_URL=http://{LOOPBACK}:8080") == [PUBLIC] * 2
+    assert reached("-e", f"NPM_CONFIG_REGISTRY={MIRROR}/") == [PRIVATE] * 2 + [PUBLIC] * 2
 
 
 def test_manager_that_the_image_lacks_is_an_error(run_online):

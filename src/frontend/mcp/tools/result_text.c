@@ -81,8 +81,10 @@ static void describe_refusals(struct page *page, const json_t *connections)
 	AUTO_STRLIST struct strlist places = { 0 };
 
 	FOR_EACH (connection, connections) {
-		AUTO_FREE char *place = format_text("%s:%lld", text_at(connection, "host"),
-						    integer_at(connection, "port"));
+		const char *host = text_at(connection, "host");
+		const json_int_t port = integer_at(connection, "port");
+		/* A refused look-up has no port. */
+		AUTO_FREE char *place = port ? format_text("%s:%lld", host, port) : strdup(host);
 
 		if (!place || is_true_at(connection, "allowed") || strlist_has(&places, place))
 			continue;
