@@ -156,8 +156,8 @@ int vitro_spec_set_default_limit(struct vitro_spec *spec, enum vitro_limit limit
  */
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err);
 /*
- * Allows HTTP and HTTPS, through a proxy, to HOST[:PORT], *.DOMAIN, *, or the hosts of @npm, @pip
- * or @apt. The result's report lists every attempt. This cannot be combined with "outbound".
+ * Allows TCP to HOST[:PORT], *.DOMAIN, *, or the hosts of @npm, @pip or @apt. The default ports are
+ * 80 and 443. The result's report lists every attempt. This cannot be combined with "outbound".
  */
 int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err);
 /*
