@@ -51,7 +51,7 @@ bool dns_read_question(const uint8_t *message, size_t size, char name[DNS_NAME_S
 	if (!dns_parse_query(message, size, &question) &&
 	    (size <= 2 || !dns_parse_query(message + 2, size - 2, &question)))
 		return false;
-	strcpy(name, question.name);
+	memcpy(name, question.name, strlen(question.name) + 1);
 	return true;
 }
 

@@ -67,7 +67,7 @@ static bool means_hosts_loopback(const struct allow_list *allowed, const struct 
 				 struct endpoint *target)
 {
 	if (host_is_localhost(target->host) && !allow_list_has_address(allowed, target, address))
-		strcpy(target->host, "localhost");
+		snprintf(target->host, sizeof(target->host), "localhost");
 	return allow_list_has_address(allowed, target, address) && !has_listener(target->port);
 }
 
