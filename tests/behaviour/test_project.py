@@ -62,12 +62,13 @@ def test_neither_side_sees_the_others_edits(vitro, start, project):
                                             "left_out": [".env"], "unreadable": []}
 
 
-@pytest.mark.kept_on("podman", "guest")
-def test_files_belong_to_the_sandboxs_user_who_can_reach_them(run, project):
+@pytest.mark.kept_on("podman", "guest", "kubernetes")
+def test_files_belong_to_the_sandboxs_user_who_can_reach_them(engine, run, project):
+    top = "0:0" if engine == "kubernetes" else "1234:4321"
     project.chmod(0o700)
     script = "stat -c %u:%g . file directory; echo more >>file; mv directory moved; ls"
     assert run.lines(script, "--project", "project:/root/app", "--user", "1234:4321") == [
-        *["1234:4321"] * 3, "file", "moved"]
+        top, "1234:4321", "1234:4321", "file", "moved"]
 
 
 @pytest.mark.native
@@ -141,6 +142,7 @@ class TestWhatIsLeftOut:
         run = Launcher(replace(vitro, home=project / "state"), "run", busybox)
         assert run.lines("ls -A", "--project", "project") == ["directory", "file"]
 
+    @pytest.mark.native
     @pytest.mark.parametrize("flags, message", [
         (["--project", "/"], "the whole machine"),
         (["--project", "."], "a whole home directory"),
