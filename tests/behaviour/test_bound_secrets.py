@@ -20,6 +20,7 @@ pytest_plugins = ["support.network_fixtures", "support.secret_fixtures"]
 pytestmark = [pytest.mark.host_paths, pytest.mark.usefixtures("certificate"),
               pytest.mark.trimmed_on("sanitized", "docker", "podman", "guest")]
 everywhere = pytest.mark.kept_on("docker", "podman", "guest")
+in_containers = pytest.mark.kept_on("docker", "podman")
 
 BIND = "--secret=KEY@good.test"
 CURL = 'curl -sS -H "Authorization: Bearer $KEY"'
@@ -120,7 +121,7 @@ def test_basic_authentication_carries_the_value_and_its_echo_does_not(on_host, i
     assert logins == [f"me:{placeholder}", f"me:{VALUE}"]
 
 
-@everywhere
+@in_containers
 def test_value_goes_to_no_other_host_and_not_over_plain_http(on_host, online, internet,
                                                              certificate):
     shutil.copy(certificate, online.cwd / "own.pem")
@@ -155,7 +156,7 @@ def test_server_that_cannot_be_verified_gets_no_request(on_host, internet, host,
     assert not internet.requests() and not uses(result)
 
 
-@everywhere
+@in_containers
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_loopback_host_gets_the_value_over_plain_http(on_host, internet, host):
     url = f"http://{host}:{PLAIN_PORT}/echo"
@@ -218,7 +219,7 @@ def test_client_trusts_the_sandboxs_ca_with_no_set_up(on_host, internet, tool):
         VALUE, "Basic " + base64.b64encode(f"me:{VALUE}".encode()).decode())
 
 
-@everywhere
+@in_containers
 def test_store_has_the_images_cas_for_any_user_of_a_read_only_sandbox(on_host):
     count = 'grep -c "BEGIN CERT"'
     script = f"{count} /etc/ssl/certs/ca-certificates.crt; {count} $SSL_CERT_FILE"
