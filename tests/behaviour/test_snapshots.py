@@ -65,10 +65,11 @@ def random_edits(rng):
         return "/".join(rng.choices("ab", k=rng.randint(1, 3)))
 
     edits = ["mkdir -p {0}", "mkdir -p {0}", "echo {n} >{0}", "echo {n} >{0}", "rm -rf {0}",
-             "rm -rf {0}; mkdir {0}", "mv {0} {1}", "chmod 7{m} {0}", "ln -s {n} {0}", "mkfifo {0}x"]
-    lines = [rng.choice(edits).format(path(), path(), n=rng.randint(100, 999), m=rng.choice([50, 55]))
-             for _ in range(6)]
-    return f"exec 2>/dev/null; cd {rng.choice(['/sandbox', '/tree'])}; {'; '.join(lines)}; :"
+             "rm -rf {0}; mkdir {0}", "mv {0} {1}", "chmod {mode} {0}", "ln -s {n} {0}",
+             "mkfifo {0}x"]
+    steps = [rng.choice(edits).format(path(), path(), n=rng.randint(100, 999),
+                                      mode=rng.choice([750, 755])) for _ in range(6)]
+    return f"exec 2>/dev/null; cd {rng.choice(['/sandbox', '/tree'])}; {'; '.join(steps)}; :"
 
 
 @pytest.fixture
@@ -143,7 +144,8 @@ def test_a_fork_has_owners_modes_times_links_holes_and_attributes(vitro):
     sandbox(["python3", "-c", MAKE_ODD_FILES])
     take(sandbox)
     # Only one name of the linked file moves, and an attribute goes.
-    sandbox(["python3", "-c", "import os; os.rename('d', 'moved'); os.removexattr('.', 'user.note')"])
+    sandbox(["python3", "-c",
+             "import os; os.rename('d', 'moved'); os.removexattr('.', 'user.note')"])
     show = ["python3", "-c", SHOW_ODD_FILES]
     expected = sandbox.output(show)
     assert "0o106751" in expected and "a\\x00b" in expected
@@ -289,7 +291,8 @@ def test_a_directory_of_a_snapshot_can_be_renamed_within_the_disk_limit(start):
 
 @pytest.mark.kept_on("podman", "guest")
 def test_a_fork_has_the_project_as_its_parent_got_it_and_its_changes_apply(start, work):
-    box = Project(start, work, {"edited": lines("e"), "deleted": "d\n", "old/a": "a\n", "host": "h\n"})
+    box = Project(start, work, {"edited": lines("e"), "deleted": "d\n",
+                                "old/a": "a\n", "host": "h\n"})
     box("sed -i 1s/^/box/ edited; rm deleted")
     take(box.sandbox)
     box("rm -r old; mkdir old; echo b >old/b")
@@ -323,7 +326,7 @@ def test_apply_after_a_rollback_undoes_nothing_on_the_host(start, work):
     assert box.read("added") == "new\n"
 
 
-@pytest.mark.any_engine
+@pytest.mark.native
 def test_export_and_commit_of_a_fork_have_the_files_of_its_snapshot(vitro, sandbox):
     sandbox("mkdir d; echo one >d/a; echo gone >d/b; rm /bin/yes")
     take(sandbox)

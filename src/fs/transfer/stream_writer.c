@@ -13,6 +13,9 @@ struct stream_writer {
 
 static int write_failed(struct vitro_error *err)
 {
+	/* The stream may go to a file. */
+	if (errno == ENOSPC || errno == EDQUOT)
+		return error_from_errno(err, "cannot store the files");
 	return error_with_errno(err, VITRO_E_TRANSPORT, "cannot send the files");
 }
 
