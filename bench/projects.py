@@ -95,9 +95,8 @@ def _further_sandbox(project: Project) -> Iterator[Figure]:
     yield size("disk for a further sandbox", _disk_used(home) - before, at_most_mb=1)
 
 
-def _snapshots(project: Project) -> Iterator[Figure]:
-    vitro, home = project.workspace.vitro, Path(os.environ["VITRO_HOME"])
-    sandbox = project.start()
+def _after_a_change(project: Project, sandbox: str, *names: str) -> Iterator[Figure]:
+    vitro = project.workspace.vitro
 
     def run() -> float:
         return _seconds(lambda: output_of([vitro, "run", "true"]))
@@ -109,18 +108,32 @@ def _snapshots(project: Project) -> Iterator[Figure]:
             return _seconds(lambda: output_of([vitro, *words, sandbox]))
         return trial
 
-    names = "snapshot create", "rollback", "fork"
     baseline, *times = turns.of_trials(2 * ROUNDS, run,
                                        *(after_a_change(*name.split()) for name in names))
     for name, seconds in zip(names, times):
         yield duration(f"{name}, 10 files changed", seconds, "vitro run", baseline, at_most=5)
+
+
+def _snapshots(project: Project) -> Iterator[Figure]:
+    vitro, home = project.workspace.vitro, Path(os.environ["VITRO_HOME"])
+    sandbox = project.start()
+    yield from _after_a_change(project, sandbox, "snapshot create", "rollback", "fork")
     before = _disk_used(home)
     output_of([vitro, "fork", sandbox])
     yield size("disk for a fork", _disk_used(home) - before, at_most_mb=1)
 
 
+def _patch_and_apply(project: Project) -> Iterator[Figure]:
+    """The sandbox has also added 50,000 files that Git ignores."""
+    (project.path / ".gitignore").write_text("node_modules/\n")
+    sandbox = project.start()
+    output_of([project.workspace.vitro, "exec", "--timeout", "5m", sandbox, "sh", "-c",
+               "busybox mkdir node_modules && busybox cp -a package-* node_modules"])
+    yield from _after_a_change(project, sandbox, "diff --patch", "apply")
+
+
 # Each step gives its rows of the table, and they all share one project.
-STEPS = (_first_start, _later_start, _further_sandbox, _snapshots)
+STEPS = (_first_start, _later_start, _further_sandbox, _snapshots, _patch_and_apply)
 
 
 def measure(workspace: Workspace) -> Iterator[Figure]:

@@ -66,7 +66,7 @@ class Workspace:
 
     def remove_sandboxes(self) -> None:
         for sandbox in json.loads(output_of([self.vitro, "ls", "--json"])):
-            subprocess.run([self.vitro, "rm", sandbox["id"]], stdout=subprocess.DEVNULL)
+            subprocess.run([self.vitro, "rm", "--force", sandbox["id"]], stdout=subprocess.DEVNULL)
         output_of([self.vitro, "prune"])
 
 

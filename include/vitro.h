@@ -643,6 +643,8 @@ int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error
 
 /* `engine` may be NULL for all. The schema is "ls"; a damaged record has an "error". */
 int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err);
+/* The same without "unapplied", which takes a look into each sandbox that has a project. */
+int vitro_sandbox_list_brief(const char *engine, char **json, struct vitro_error *err);
 /* Removes stopped sandboxes and whatever killed runs left behind, and reports what it removed. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
 

@@ -220,7 +220,8 @@ static int acquire(const struct project_request *request, int sandbox_dir, struc
 							.target = strdup(request->target) };
 		int was_disturbed;
 
-		if (!project.source || !project.target)
+		if (!project.source || !project.target ||
+		    strlist_extend(&project.excludes, &request->settings->excludes) < 0)
 			return error_no_memory(err);
 		TRY(was_disturbed = update(&cache, request, sandbox_dir, &project, err));
 		if (!was_disturbed || scans == MAX_SCANS)

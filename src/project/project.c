@@ -17,6 +17,7 @@ void project_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &project->left_out);
 	wire_strlist(wire, &project->unreadable);
 	wire_strlist(wire, &project->repositories);
+	wire_strlist(wire, &project->excludes);
 }
 
 int project_load(int sandbox_dir, struct project *project, struct vitro_error *err)

@@ -34,6 +34,7 @@ struct project {
 	struct strlist left_out;   /* the credentials that the layers lack, relative to `source` */
 	struct strlist unreadable; /* what they lack because the caller could not read it */
 	struct strlist repositories; /* the directories in them that have a .git; the top is "" */
+	struct strlist excludes;     /* the patterns of what else they lack */
 };
 
 wire_codec project_codec;

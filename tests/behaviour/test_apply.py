@@ -9,6 +9,7 @@ import pytest
 
 from support import trees
 from support.applying import Project, git, lines, state
+from support.mcp import Server
 from support.trees import Link
 
 pytestmark = pytest.mark.trimmed_on("docker", "podman", "guest")
@@ -54,7 +55,7 @@ def test_host_edits_are_merged_and_never_undone(project):
     assert box.apply()["applied"] == ["both", "dir/old", "elsewhere", "renamed", "target"]
     box("sed -i '$s/^/again/' both")
     box.apply()
-    assert box.read("both") == "host" + lines("both").replace("both line 20", "againboxboth line 20")
+    assert box.read("both") == f"host{lines('both', 19)}againboxboth line 20\n"
     assert box.read("host").startswith("hosthost") and box.read("target").startswith("hostrenamed")
     assert "boxmoved" in box.read("elsewhere") and os.listdir(box.path / "dir") == ["new"]
     assert trees.mode(box.path / "both") == 0o640
@@ -73,6 +74,13 @@ def test_conflicts_are_listed_and_nothing_is_written(project):
     assert sorted(report["conflicts"]) == ["added", "binary", "dir", "gone-here", "gone-there",
                                            "lines", "moved", "parent/b"]
     assert box.apply("fine")["applied"] == ["fine"]
+
+
+def test_excluded_file_is_not_taken_for_one_that_the_host_renamed(project):
+    box = project({"settings": lines("s"), "settings.local": lines("s")}, "--exclude", "*.local")
+    box("echo box >>settings")
+    box.on_host("rm settings")
+    assert list(box.apply(status=1)["conflicts"]) == ["settings"]
 
 
 def test_file_that_a_host_program_is_writing_is_a_conflict(project):
@@ -152,8 +160,8 @@ def test_terminal_shows_every_character(project, terminal):
     box = project({"code": "a\nb\n", "picture": b"\0\1\2\3"})
     box(r"""printf 'a\r\nb\nevil\033[2K\342\200\256\0\n' >code; printf '\0\4' >picture
             echo >"$(printf 'x\033[1A')" """)
-    shown = terminal.show(box.vitro.under("env", "TERM=xterm", "NO_COLOR=", "PAGER=sed s/^/paged:/"),
-                          "diff", "--patch", box.id)
+    paging = box.vitro.under("env", "TERM=xterm", "NO_COLOR=", "PAGER=sed s/^/paged:/")
+    shown = terminal.show(paging, "diff", "--patch", box.id)
     assert "paged:\x1b[32m+evil\\x1b[2K\\u202e\\x00\x1b[m" in shown and "+a\\r\x1b[m" in shown
     assert "Binary file: 2 bytes, was 4" in shown
     assert "\x1b" not in re.sub(r"\x1b\[\d*m", "", shown)
@@ -225,3 +233,23 @@ def test_run_says_what_it_discards_and_saves_what_it_cannot_apply(run, work):
         done = run(script, "--project", path, "--apply", status=status, env={"TMPDIR": str(work)})
         assert "+2\n" in Path(re.search(r"saved in (.*)", done.err)[1]).read_text()
     assert trees.read(path) == {"a": b"1\n", ".gitignore": b"*.o\n"}
+
+
+def test_mcp_server_saves_the_work_of_a_sandbox_that_it_removes(vitro, busybox, work):
+    path = trees.make(work / "project", {"a": "1\n"})
+    server = Server(vitro, *busybox, "--project", path, env={"TMPDIR": str(work)})
+    server.run("echo 2 >a", sandbox=server.create_sandbox())
+    assert "saved in" in server.running.finish(0).err
+    assert ["-1\n+2\n" in patch.read_text() for patch in work.glob("*.patch")] == [True]
+
+
+@pytest.mark.cluster
+@pytest.mark.kept_on("kubernetes")
+def test_pod_is_not_deleted_with_unapplied_work(project, vitro, busybox):
+    box = project({"a": "1\n"})
+    box("echo 2 >a")
+    assert "unapplied work" in vitro.error_text("stop", box.id)
+    assert "--ttl" in vitro.error_text("start", *busybox, "--project", box.path, "--ttl", "1h")
+    box.apply()
+    vitro("stop", box.id)
+    vitro("rm", box.id)

@@ -22,7 +22,7 @@ def random_script(chance, side, count):
     commands = []
     for name in chance.sample(FILES, count):
         line, new = chance.randint(1, 30), chance.choice(("new", "one/new", "three/new"))
-        edit = chance.choice((f"{line}s/^/{side}/", f"{line}d", f"{line}s/^/both/", f"{line}a{side}"))
+        edit = str(line) + chance.choice((f"s/^/{side}/", "d", "s/^/both/", f"a{side}"))
         moved = f"{new}-{name[-1]}{chance.choice(('', side))}"
         commands.append(chance.choice((
             *[f"sed -i '{edit}' {name}"] * 6,

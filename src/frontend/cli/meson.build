@@ -46,6 +46,7 @@ frontend_sources += files(
   'output/progress.c',
   'output/report.c',
   'output/repro.c',
+  'output/saved_patch.c',
   'output/table.c',
   'output/text.c',
 )

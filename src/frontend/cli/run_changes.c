@@ -1,12 +1,12 @@
 #include "frontend/cli/run_changes.h"
 
-#include <fcntl.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/error.h"
 #include "frontend/cli/output/changes.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/saved_patch.h"
 
 int run_changes_begin(const struct invocation *call, struct run_changes *run,
 		      struct vitro_error *err)
@@ -38,21 +38,6 @@ static int write_patch(const struct run_changes *run, struct vitro_error *err)
 	TRY(vitro_changes_write_patch(
 		run->changes, isatty(fd) ? VITRO_PATCH_ESCAPED : VITRO_PATCH_EXACT, fd, err));
 	return output_file_commit(run->patch, err);
-}
-
-/* The sandbox is gone, so this is the only copy of what was not applied. */
-static int save_patch(const struct vitro_changes *changes, struct vitro_error *err)
-{
-	const char *directory = getenv("TMPDIR");
-	AUTO_FREE char *path =
-		format_text("%s/vitro-XXXXXX.patch", directory && *directory ? directory : "/tmp");
-	AUTO_CLOSE int fd = path ? mkostemps(path, strlen(".patch"), O_CLOEXEC) : -1;
-
-	if (fd < 0)
-		return error_from_errno(err, "cannot save the changes in a temporary file");
-	TRY(vitro_changes_write_patch(changes, VITRO_PATCH_EXACT, fd, err));
-	print_message("all of the changes are saved in %s", path);
-	return 0;
 }
 
 static int apply(struct vitro_changes *changes, const struct vitro_result *result,

@@ -73,6 +73,17 @@ int sandbox_list(const char *engine_name, row_extender *extend, char **json,
 	return json_report(sorted(rows), json, err);
 }
 
+static json_t *keep_row(const struct vitro_sandbox *sandbox, json_t *row)
+{
+	(void)sandbox;
+	return row;
+}
+
+int vitro_sandbox_list_brief(const char *engine, char **json, struct vitro_error *err)
+{
+	return sandbox_list(engine, keep_row, json, err);
+}
+
 static json_t *describe_end(int dir)
 {
 	const struct exit_reason exit_reason = sandbox_record_exit_reason(dir);

@@ -168,6 +168,13 @@ int vitro_sandbox_diff_paths(const struct vitro_sandbox *sandbox, const char *co
 		AUTO_FREE char *path = path_clean(
 			project.target ? project.target : sandbox_workdir(sandbox), *paths);
 
+		if (path && project.source && !path_is_within(path, project.target) &&
+		    path_is_within(path, project.source)) {
+			AUTO_FREE char *on_host = take_pointer(&path);
+
+			path = format_text("%s%s", project.target,
+					   on_host + strlen(project.source));
+		}
 		wanted = json_with_item(wanted, path ? json_text(path) : NULL);
 	}
 	if (!wanted || !(rows = json_loads(all, 0, NULL)))

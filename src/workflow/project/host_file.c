@@ -9,9 +9,11 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include "base/io.h"
+#include "base/missing.h"
 #include "fs/path.h"
 #include "fs/walk.h"
 #include "workflow/project/base.h"
@@ -46,14 +48,22 @@ int host_open_parent(int root, const char *path)
 		      : -1;
 }
 
+/* These also refuse a lease whenever the server has not delegated the file. */
+static bool is_remote(uint32_t type)
+{
+	return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
+}
+
 /*
  * The kernel refuses a read lease while the file has a writer, and makes new writers wait until the
  * lease ends. The signal that announces them is one that is ignored by default, and then none.
  */
 static bool has_writer(int fd)
 {
+	struct statfs fs;
+
 	if (fcntl(fd, F_SETSIG, SIGURG) < 0 || fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
-		return errno == EAGAIN && fcntl(fd, F_GETLEASE) == F_UNLCK;
+		return errno == EAGAIN && fstatfs(fd, &fs) == 0 && !is_remote((uint32_t)fs.f_type);
 	fcntl(fd, F_SETOWN, 0);
 	return false;
 }

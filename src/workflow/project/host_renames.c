@@ -3,6 +3,7 @@
 #include "fs/path.h"
 #include "fs/walk.h"
 #include "project/auto_run.h"
+#include "project/patterns.h"
 #include "workflow/project/host_file.h"
 
 /* How much of the host's new files is read. A rename that is not found is a conflict. */
@@ -56,7 +57,9 @@ static int visit(struct search *search, const struct walk_entry *entry, struct v
 	struct stat st;
 	int skips;
 
-	if (is_git_name(entry->name) || path_is_within_any(entry->path, &changes->project.left_out))
+	if (is_git_name(entry->name) ||
+	    path_is_within_any(entry->path, &changes->project.left_out) ||
+	    patterns_match(&changes->project.excludes, entry->path, is_directory))
 		return 0;
 	if (is_directory) {
 		skips = ignore_is_repository(&changes->rules, entry->path, err);

@@ -216,8 +216,9 @@ static int follow_host_renames(struct plan *plan, const struct rename_file *miss
 
 		if (!*plan->host_paths.items[i])
 			continue;
-		if (!step->new.mode) {
-			step->conflict = "deleted in the sandbox, but renamed on the host";
+		if (!S_ISREG(step->new.mode)) {
+			step->conflict =
+				"deleted or replaced in the sandbox, but renamed on the host";
 			continue;
 		}
 		step->conflict = NULL;

@@ -97,7 +97,7 @@ static int offer_operand(const struct completion *completion)
 	if (starts_with(usage, "NAME") && (call->operand_count == 0 || strstr(usage, "NAME...")))
 		return offer_listed(completion, starts_with(command->name, "image ")
 							? vitro_image_list
-							: vitro_sandbox_list);
+							: vitro_sandbox_list_brief);
 	return WANTS_FILE;
 }
 

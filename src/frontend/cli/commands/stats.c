@@ -46,7 +46,7 @@ static int add_all_running(const struct invocation *call, json_t *reports, struc
 	const char *engine;
 
 	TRY(configure_engine(call, &engine, err));
-	TRY(vitro_sandbox_list(engine, &json, err));
+	TRY(vitro_sandbox_list_brief(engine, &json, err));
 	list = report_parse(json, err);
 	FOR_EACH (entry, list) {
 		const int code = member_equals(entry, "state", "running")

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/saved_patch.h"
 
 static void set_slot(struct sandbox_table *sandboxes, struct sandbox_slot *slot,
 		     struct vitro_sandbox *sandbox)
@@ -64,6 +66,22 @@ static struct sandbox_slot *find_slot(struct sandbox_table *sandboxes, const cha
 	return NULL;
 }
 
+/* `vitro apply` cannot reach a tied sandbox, so its work on a project is kept as a patch. */
+static void remove_sandbox(struct vitro_sandbox *sandbox)
+{
+	struct vitro_changes *changes = NULL;
+	struct vitro_error err;
+	int code = sandbox ? vitro_sandbox_changes(sandbox, NULL, &changes, &err) : 0;
+
+	if (changes && vitro_changes_count(changes) > 0)
+		code = save_patch(changes, &err);
+	/* That code says that there is no project. */
+	if (code < 0 && code != VITRO_E_USAGE)
+		print_message("cannot save the changes to the project: %s", err.message);
+	vitro_changes_free(changes);
+	vitro_sandbox_free(sandbox);
+}
+
 int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name, struct vitro_error *err)
 {
 	pthread_mutex_lock(&sandboxes->lock);
@@ -80,7 +98,7 @@ int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name, stru
 	pthread_mutex_unlock(&sandboxes->lock);
 	if (!slot)
 		return VITRO_E_NO_SUCH_SANDBOX;
-	vitro_sandbox_free(slot->sandbox);
+	remove_sandbox(slot->sandbox);
 	set_slot(sandboxes, slot, NULL);
 	return 0;
 }
@@ -88,7 +106,7 @@ int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name, stru
 void sandbox_table_release(struct sandbox_table *sandboxes)
 {
 	for (size_t i = 0; i < MAX_SANDBOXES; i++)
-		vitro_sandbox_free(sandboxes->slots[i].sandbox);
+		remove_sandbox(sandboxes->slots[i].sandbox);
 }
 
 static struct sandbox_slot *acquire_slot(struct tool_call *call, struct vitro_error *err)
