@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import (audit, batch, bound_secret, build, copying, engines, files, images, kubernetes,
-               latency, mcp, memory, network, peers, probe, profiles, projects, repro, streams)
+               latency, mcp, memory, network, peers, probe, profiles, projects, repro, storage,
+               streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "pull": images.transfer,
     "pull-big": images.large,
     "layers": images.start,
+    "storage": storage.measure,
     "mcp": mcp.latency,
     "mcp-many": mcp.growth,
     "audit": audit.against_export,

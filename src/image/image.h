@@ -52,6 +52,9 @@ struct image_loader {
 	/* `archive` is a file that holds what image_export() would write. */
 	int (*load)(const void *context, int archive, struct progress_tracker *tracker,
 		    struct vitro_error *err);
+	/* For a commit. Returns whether the engine's image `name` has `diff_id` as its top layer.
+	 */
+	bool (*has_layer)(const void *context, const char *name, const struct digest *diff_id);
 	const void *context;
 	json_t *defaults; /* for a commit: the "config" of the sandbox's image, or NULL; owned */
 };

@@ -113,13 +113,16 @@ def test_prune_removes_old_builds_but_no_image_that_the_user_named(vitro, on_bus
 
 @pytest.mark.container
 @pytest.mark.kept_on("docker", "podman")
-def test_df_asks_the_engine_for_its_share(vitro, sandbox):
+def test_df_asks_the_engine_for_its_share(vitro, work, busybox_root):
+    sandbox = vitro.start("--rootfs", shutil.copytree(busybox_root, work / "root", symlinks=True))
     sandbox(f"head -c {3 * MIB} /dev/urandom >/file")
     [usage] = vitro.report("df")["engines"]
     assert usage["name"] == vitro.engine and usage["images"]["count"] == 1
     assert (usage["containers"]["count"], megabytes(usage["containers"])) == (1, 3)
     [usage] = vitro.report("df", env={f"VITRO_{vitro.engine.upper()}": "/nonexistent"})["engines"]
     assert "/nonexistent" in usage["error"]
+    vitro("rm", sandbox.id)
+    Store(vitro).prune()
 
 
 @native

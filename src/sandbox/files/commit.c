@@ -223,8 +223,8 @@ int files_commit(const char *name, const struct commit_request *request, struct 
 	if (status == 0 || !is_incremental)
 		return status;
 	/*
-	 * Only trying tells whether another engine still has the layers of the last commit, and
-	 * whether the store's file system can hold whiteouts.
+	 * Only trying tells whether another engine takes an archive without the layers that it has,
+	 * and whether the store's file system can hold whiteouts.
 	 */
 	is_incremental = false;
 	return try_commit(request, reference.name, &is_incremental, err);

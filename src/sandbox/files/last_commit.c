@@ -21,8 +21,12 @@ static uint64_t mark_of(const struct stored_image *image)
 
 static bool has_layers(const struct staged_image *staging, const struct stored_image *image)
 {
+	const struct image_loader *loader = staging->loader;
 	const int store = staging->store.dir;
 
+	if (loader)
+		return loader->has_layer(loader->context, image->name,
+					 &image->layers[image->layer_count - 1].diff_id);
 	if (staging_pin(staging, image, NULL) < 0)
 		return false;
 	for (size_t i = 0; i < image->layer_count; i++)
@@ -36,8 +40,8 @@ bool last_commit_load(const struct staged_image *staging, int sandbox_dir, struc
 {
 	return stored_image_read(sandbox_dir, LAST_COMMIT_FILE, &last->image) == 0 &&
 	       file_index_load(sandbox_dir, INDEX_FILE, &last->index) &&
-	       last->index.mark == mark_of(&last->image) &&
-	       (staging->loader || has_layers(staging, &last->image));
+	       last->index.mark == mark_of(&last->image) && last->image.layer_count > 0 &&
+	       has_layers(staging, &last->image);
 }
 
 /*

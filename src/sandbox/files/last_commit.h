@@ -18,8 +18,8 @@ struct last_commit {
 #define AUTO_LAST_COMMIT AUTO(last_commit_release)
 
 /*
- * Returns whether there is one. In vitro's own store, that includes having its layers, which are
- * then pinned in `staging`.
+ * Returns whether there is one whose layers still exist. In vitro's own store, they are then pinned
+ * in `staging`.
  */
 bool last_commit_load(const struct staged_image *staging, int sandbox_dir,
 		      struct last_commit *last);
