@@ -181,7 +181,7 @@ static int check_engine_options(const struct engine *engine, const struct start_
 				"no program was given, and %s cannot read an image's Entrypoint and Cmd",
 				engine->name),
 			err, "name one, as in: vitro run -- echo hello");
-	if (startup->bound_secrets.count > 0 && (!engine->is_isolated || engine->accepts_placement))
+	if (startup->bound_secrets.count > 0 && !engine->redirects)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "the %s engine cannot bind a secret to a host",
 					   engine->name),
