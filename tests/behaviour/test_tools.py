@@ -74,11 +74,14 @@ def install_npm_tool(home, prefix):
     home.on_path(f"{prefix}/bin", f"{node}/bin")
 
 
-@pytest.mark.parametrize("prefix", [
-    ".nvm/versions/node/v22.1.0", ".npm-global",
-    pytest.param(".local", marks=pytest.mark.kept_on("docker", "podman", "guest")),
-])
-def test_npm_package_comes_with_its_node_and_without_credentials(use, home, prefix):
+@pytest.mark.kept_on("docker", "podman", "guest")
+def test_npm_package_comes_with_its_node_and_without_credentials(use, home):
+    install_npm_tool(home, ".local")
+    assert use("lint", "lint") == ["node", "lint"]
+
+
+@pytest.mark.parametrize("prefix", [".nvm/versions/node/v22.1.0", ".npm-global"])
+def test_npm_prefix_comes_without_its_settings(use, home, prefix):
     install_npm_tool(home, prefix)
     assert use("lint", "lint") == ["node", "lint"]
 

@@ -144,7 +144,8 @@ static size_t whole_tree_length(const char *directory)
 	AUTO_FREE char *start = strdup(directory);
 
 	for (size_t at = 1; start && directory[at - 1]; at++) {
-		start[at] = directory[at] == '/' ? '\0' : directory[at];
+		if (directory[at] == '/')
+			start[at] = '\0';
 		if (!start[at] && MATCHES_ANY(start, trees))
 			return at;
 		start[at] = directory[at];

@@ -1,6 +1,8 @@
 """A mock of the Anthropic and OpenAI APIs. Its model runs one shell command, and then stops."""
 
 import json
+import socket
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -76,10 +78,15 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ModelApi(ThreadingHTTPServer):
-    def __init__(self, command):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, command, host, certificate=None):
+        """With a certificate and its key, it speaks HTTPS."""
+        super().__init__((socket.gethostbyname(host), 0), Handler)
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         self.command = command
         self.keys = set()
         self.bodies = []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if certificate else 'http'}://{host}:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()

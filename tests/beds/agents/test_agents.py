@@ -30,7 +30,7 @@ class Session:
         self.key_variable, url_variable, path, self.ready_sign = AGENTS[name]
         self.name, self.home, self.api, self.project = name, home, api, home / "project"
         self.env = {**os.environ, "HOME": str(home), self.key_variable: KEY,
-                    url_variable: api.url + path}
+                    url_variable: api.url + path, "SSL_CERT_FILE": str(BED / "api.crt")}
         for login in (".claude/.credentials.json", ".codex/auth.json", "project/.env"):
             (home / login).parent.mkdir()
             (home / login).write_text(KEY)
@@ -65,11 +65,16 @@ class Session:
         assert KEY not in "".join(self.api.bodies) + (self.project / "env.txt").read_text()
 
 
+@pytest.fixture
+def server():
+    return "api.test", (BED / "api.crt", BED / "api.key")
+
+
 @pytest.fixture(params=AGENTS)
-def session(request, tmp_path):
+def session(request, tmp_path, server):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     assert (BED / "npm/bin" / request.param).exists()
-    with ModelApi(COMMAND) as api:
+    with ModelApi(COMMAND, *server) as api:
         made = Session(request.param, tmp_path, api)
         yield made
         made.tmux("kill-server", check=False)
@@ -82,12 +87,15 @@ def test_headless_agent_has_its_change_applied(session):
     report = json.loads(session.call(BED / "vitro", "agent", "--json", "--apply", "always",
                                      session.name, "--", "Edit the notes"))
     assert ANSWER in report["result"]["stdout"]
+    assert report["apply"]["applied"] == ["env.txt", "found.txt", "notes.txt"]
     assert (report["refused_hosts"], report["kept"]) == ([], False)
     session.check_the_work()
 
 
+@pytest.mark.parametrize("server", [["127.0.0.1"]], ids=["plain"])
 def test_interactive_agent_asks_nothing_before_it_works(session):
     session.call("git", "init", "-q")
+    (session.project / ".mcp.json").write_text('{"mcpServers": {"a": {"command": "true"}}}')
     session.tmux("new-session", "-d", "-x", "120", "-y", "40",
                  f"{shlex.quote(str(BED / 'vitro'))} agent {session.name}; echo status $?; cat")
     session.wait_for(session.ready_sign)
