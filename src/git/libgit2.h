@@ -17,10 +17,27 @@
 	X(git_index_find_prefix)      \
 	X(git_index_free)             \
 	X(git_index_open)             \
+	X(git_indexer_append)         \
+	X(git_indexer_commit)         \
+	X(git_indexer_free)           \
+	X(git_indexer_new)            \
 	X(git_libgit2_init)           \
 	X(git_merge_file)             \
 	X(git_merge_file_result_free) \
+	X(git_odb_add_disk_alternate) \
+	X(git_odb_exists)             \
+	X(git_odb_free)               \
 	X(git_odb_hash)               \
+	X(git_odb_object_data)        \
+	X(git_odb_object_free)        \
+	X(git_odb_object_size)        \
+	X(git_odb_object_type)        \
+	X(git_odb_open)               \
+	X(git_odb_read)               \
+	X(git_odb_read_header)        \
+	X(git_odb_refresh)            \
+	X(git_odb_write)              \
+	X(git_oid_fromstr)            \
 	X(git_oid_tostr)              \
 	X(git_patch_free)             \
 	X(git_patch_from_buffers)     \

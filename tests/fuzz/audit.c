@@ -1,13 +1,13 @@
 /* What an audit reads of a target, and of the files that a workload has left. */
 #include <string.h>
 
+#include "git/line_diff.h"
 #include "target.h"
 #include "workflow/audit/collect/git_config.h"
 #include "workflow/audit/collect/hardcoded_paths.h"
 #include "workflow/audit/collect/source_text.h"
 #include "workflow/audit/packages/declarations.h"
 #include "workflow/audit/packages/package_records.h"
-#include "workflow/audit/report/line_diff.h"
 
 static size_t count_lines(const char *text)
 {
@@ -63,7 +63,7 @@ static void line_diffs(const struct input *in)
 	AUTO_BUFFER struct buffer diff = { 0 };
 	struct patching p = { in->fields[0], .line = 1 };
 
-	REQUIRE(line_diff("/f", in->fields[0], in->fields[1], &diff) == 0);
+	REQUIRE(line_diff("/f", in->fields[0], in->fields[1], &diff, NULL) == 0);
 	for (const char *at = next_line(next_line(buffer_text(&diff))); *at; at = next_line(at)) {
 		if (*at == '@')
 			keep_up_to(&p, at);

@@ -27,7 +27,6 @@ workflow_sources += files(
   'report/html_charts.c',
   'report/html_trees.c',
   'report/junit.c',
-  'report/line_diff.c',
   'report/listings.c',
   'report/markdown.c',
   'report/phrases.c',

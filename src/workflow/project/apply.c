@@ -25,6 +25,8 @@ struct applier {
 	struct strlist applied; /* over all attempts */
 	json_t *held_back;
 	json_t *conflicts;
+	json_t *branches;
+	const char *branch; /* that has the HEAD of the project's own repository */
 };
 
 /* The record's files are the plan's steps, and borrow their paths. */
@@ -44,6 +46,7 @@ static void applier_release(struct applier *applier)
 	strlist_release(&applier->applied);
 	json_decref(applier->held_back);
 	json_decref(applier->conflicts);
+	json_decref(applier->branches);
 }
 
 static int note(const struct applier *applier, json_t *list, const char *path, const char *reason,
@@ -274,6 +277,46 @@ static int attempt(struct applier *applier, bool is_last, struct vitro_error *er
 	return plan.is_busy && !is_last ? 1 : report_plan(applier, &plan, err);
 }
 
+static int report_commits(struct applier *applier, const struct fetched_repository *repository,
+			  struct vitro_error *err)
+{
+	const struct strlist *secrets = &applier->changes->secrets;
+	AUTO_FREE char *dot_git = project_path(repository->path, ".git");
+
+	if (!dot_git)
+		return error_no_memory(err);
+	for (size_t i = 0; i < repository->ref_count; i++) {
+		const struct fetched_ref *ref = &repository->refs[i];
+
+		if (!*repository->path && strcmp(ref->ref, "HEAD") == 0)
+			applier->branch = ref->branch;
+		if (ref->branch &&
+		    json_array_append_new(
+			    applier->branches,
+			    json_pack("{so so so}", "repository",
+				      json_masked_text(*repository->path ? repository->path : ".",
+						       secrets),
+				      "ref", json_masked_text(ref->ref, secrets), "branch",
+				      json_masked_text(ref->branch, secrets))) < 0)
+			return error_no_memory(err);
+	}
+	return repository->refusal
+		       ? note(applier, applier->held_back, dot_git, repository->refusal, err)
+		       : 0;
+}
+
+static int fetch_commits(struct applier *applier, struct vitro_error *err)
+{
+	struct vitro_changes *changes = applier->changes;
+	const struct commit_target target = { changes->sandbox_name, changes->sandbox_dir,
+					      applier->is_dry_run };
+
+	TRY(commits_publish(&changes->commits, &target, err));
+	for (size_t i = 0; i < changes->commits.count; i++)
+		TRY(report_commits(applier, &changes->commits.repositories[i], err));
+	return 0;
+}
+
 /* The lock is on the project itself, so that it also excludes the applies of other sandboxes. */
 static int open_project(struct applier *applier, struct vitro_error *err)
 {
@@ -298,7 +341,8 @@ int vitro_changes_apply(struct vitro_changes *changes, bool dry_run, char **json
 				   .is_dry_run = dry_run,
 				   .root = -1,
 				   .held_back = json_array(),
-				   .conflicts = json_array() };
+				   .conflicts = json_array(),
+				   .branches = json_array() };
 	AUTO(rollback_allow) int lock = -1;
 	int status;
 
@@ -307,13 +351,15 @@ int vitro_changes_apply(struct vitro_changes *changes, bool dry_run, char **json
 		TRY(rollback_exclude(changes->sandbox_dir, changes->rollback_serial, &lock, err));
 	for (int tries = 1; (status = attempt(&applier, tries == MAX_ATTEMPTS, err)) > 0; tries++)
 		clock_sleep((uint64_t)tries * RETRY_PAUSE);
+	if (status == 0 && json_array_size(applier.conflicts) == 0)
+		status = fetch_commits(&applier, err);
 	if (changes->sandbox_dir >= 0 && !dry_run)
 		unapplied_forget(changes->sandbox_dir);
 	TRY(status);
 	strlist_sort(&applier.applied);
-	return json_report(json_pack("{ss so sO sO sn}", "schema", "vitro.apply/1", "applied",
+	return json_report(json_pack("{ss so sO sO ss? sO}", "schema", "vitro.apply/1", "applied",
 				     json_masked_list(&applier.applied, &changes->secrets),
 				     "held_back", applier.held_back, "conflicts", applier.conflicts,
-				     "branch"),
+				     "branch", applier.branch, "branches", applier.branches),
 			   json, err);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "fs/lease.h"
 #include "fs/path.h"
 #include "sandbox/accessors/process.h"
 #include "sandbox/accessors/sandbox.h"
@@ -40,6 +41,8 @@ void vitro_changes_free(struct vitro_changes *changes)
 	for (size_t i = 0; i < changes->count; i++)
 		free(changes->items[i].path);
 	free(changes->items);
+	commits_release(&changes->commits);
+	free(changes->sandbox_name);
 	strlist_release(&changes->named);
 	strlist_release(&changes->secrets);
 	close_fd(&changes->sandbox_dir);
@@ -95,6 +98,9 @@ int vitro_sandbox_changes(const struct vitro_sandbox *sandbox, const char *const
 	TRY(changes_new(sandbox_state_dir(sandbox), &collection.changes, err));
 	if (!collection.changes)
 		return has_no_project(err);
+	collection.changes->sandbox_name = strdup(vitro_sandbox_name(sandbox));
+	if (!collection.changes->sandbox_name)
+		return error_no_memory(err);
 	TRY(sandbox_with_files(sandbox, true, collect_from_sandbox, &collection, err));
 	*changes = take_pointer(&collection.changes);
 	return 0;
@@ -117,10 +123,13 @@ int vitro_process_wait_changes(struct vitro_process *process, struct vitro_resul
 {
 	ENTER_SCOPE(process_scope(process));
 	AUTO(collection_release) struct collection collection = { .process = process };
+	char id[ID_DIGITS + 1];
 
 	TRY(changes_new(process_state_dir(process), &collection.changes, err));
 	if (!collection.changes)
 		return has_no_project(err);
+	if (random_id(id) < 0 || !(collection.changes->sandbox_name = format_text("run-%.8s", id)))
+		return error_no_memory(err);
 	collection.options.freezes = true;
 	process_set_epilogue(process, collect_from_process, &collection);
 	TRY(vitro_process_wait(process, result, err));
@@ -140,6 +149,9 @@ int vitro_process_wait_discarding(struct vitro_process *process, struct vitro_re
 		process_set_epilogue(process, collect_from_process, &collection);
 	TRY(vitro_process_wait(process, result, err));
 	*discarded = collection.changes ? collection.changes->count : 0;
+	/* A stash, or a commit on another branch, changes no file but .git. */
+	if (collection.changes && *discarded == 0)
+		*discarded = collection.changes->has_unfetched_commits;
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "workflow/project/base.h"
+#include "workflow/project/commits.h"
 #include "workflow/project/ignore.h"
 
 struct project_change {
@@ -22,6 +23,10 @@ struct vitro_changes {
 	size_t count;
 	void *mapping; /* holds the data of their versions */
 	size_t mapping_size;
+	/* Only if no path is named. With `names_only`, just the flag is set. */
+	struct commits commits;
+	bool has_unfetched_commits;
+	char *sandbox_name; /* for the branches */
 };
 
 static inline void changes_free_pointer(struct vitro_changes **changes)

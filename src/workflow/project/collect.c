@@ -36,7 +36,8 @@ struct collector {
 	struct freeze_request freeze;
 	struct level level;
 	size_t path_bytes;
-	struct strlist seen; /* those of the named paths that the sandbox has listed */
+	struct strlist seen;		 /* those of the named paths that the sandbox has listed */
+	struct strlist new_repositories; /* the directories whose .git may have changed */
 	/* The paths in the current query, and the index of each in the changes. */
 	struct strlist asked;
 	size_t *indices;
@@ -66,6 +67,7 @@ static void collector_release(struct collector *collector)
 	freeze_request_close(&collector->freeze);
 	level_release(&collector->level);
 	strlist_release(&collector->seen);
+	strlist_release(&collector->new_repositories);
 	clear_query(collector);
 	close_fd(&collector->spool);
 	free(collector->received);
@@ -203,6 +205,9 @@ static int visit(struct collector *collector, const struct entry *entry, struct 
 	struct stat st;
 	int skips;
 
+	if (entry->mode && strcmp(path_last_name(entry->path), ".git") == 0 &&
+	    strlist_take(&collector->new_repositories, project_parent(entry->path)) < 0)
+		return error_no_memory(err);
 	if (entry->is_mount || is_git_name(path_last_name(entry->path)) ||
 	    !is_selected(&changes->named, entry->path, true))
 		return 0;
@@ -475,13 +480,31 @@ static int map_versions(struct collector *collector, struct vitro_error *err)
 	return 0;
 }
 
+static int collect_commits(struct collector *collector, bool names_only, struct vitro_error *err)
+{
+	struct vitro_changes *changes = collector->changes;
+	const struct commit_source source = { &collector->client, &changes->project,
+					      &collector->new_repositories };
+	int status;
+
+	if (changes->named.count > 0 && !strlist_has(&changes->named, ""))
+		return 0;
+	if (!names_only)
+		return commits_prepare(&changes->commits, &source, err);
+	TRY(status = commits_are_unfetched(&source, changes->sandbox_dir, err));
+	changes->has_unfetched_commits = status;
+	return 0;
+}
+
 static int read_sandbox(struct collector *collector, bool names_only, struct vitro_error *err)
 {
 	TRY(walk_project(collector, err));
 	TRY(check_named(collector, err));
 	TRY(add_applied_paths(collector, err));
 	TRY(keep_real_changes(collector, err));
-	if (names_only || collector->changes->count == 0)
+	TRY(collect_commits(collector, names_only, err));
+	if (names_only ||
+	    (collector->changes->count == 0 && collector->changes->commits.count == 0))
 		return 0;
 	TRY(request_simple(collector->client.control_fd, FRAME_SECRETS, strlist_codec,
 			   &collector->changes->secrets, err));

@@ -3,6 +3,7 @@ workflow_sources += files(
   'base.c',
   'changes.c',
   'collect.c',
+  'commits.c',
   'holds.c',
   'host_file.c',
   'host_renames.c',
@@ -10,5 +11,6 @@ workflow_sources += files(
   'patch.c',
   'plan.c',
   'renames.c',
+  'sandbox_git.c',
   'unapplied.c',
 )

@@ -8,7 +8,7 @@
 #include "base/sigpipe.h"
 #include "base/text/format.h"
 #include "base/text/invisible.h"
-#include "git/libgit2.h"
+#include "git/line_diff.h"
 #include "workflow/project/holds.h"
 #include "workflow/project/renames.h"
 #include "json/text.h"
@@ -82,16 +82,9 @@ static bool is_binary_delta(const struct delta *delta, bool is_for_people)
 static int compare(const struct libgit2 *git, const struct delta *delta, uint32_t flags,
 		   git_patch **patch, struct vitro_error *err)
 {
-	const git_diff_options options = { .version = GIT_DIFF_OPTIONS_VERSION,
-					   .flags = flags | GIT_DIFF_INDENT_HEURISTIC,
-					   .context_lines = 3,
-					   .max_size = -1 };
-
-	if (git->git_patch_from_buffers(patch, delta->old.data, delta->old.size, "a",
-					delta->new.data, delta->new.size, "b", &options) < 0)
-		return error_set(err, VITRO_E_IO, "cannot compare the versions of %.600s: %s",
-				 delta->new_path, libgit2_reason(git));
-	return 0;
+	return line_diff_patch(
+		git, delta->new_path, (struct slice){ delta->old.data, delta->old.size },
+		(struct slice){ delta->new.data, delta->new.size }, flags, patch, err);
 }
 
 /* After a failure it keeps the errno, and writes nothing more. */

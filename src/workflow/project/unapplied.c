@@ -25,7 +25,8 @@ static int check_files(void *context, int control_fd, bool is_running, struct vi
 						 .timeout_ms = inquiry->timeout_ms };
 
 	TRY(changes_fetch(inquiry->changes, control_fd, &options, err));
-	inquiry->has_unapplied = inquiry->changes->count > 0;
+	inquiry->has_unapplied =
+		inquiry->changes->count > 0 || inquiry->changes->has_unfetched_commits;
 	if (!is_running)
 		unapplied_remember(inquiry->changes->sandbox_dir, inquiry->has_unapplied);
 	return 0;

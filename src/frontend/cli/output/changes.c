@@ -8,6 +8,7 @@
 #include "frontend/cli/output/pager.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
+#include "fs/path.h"
 
 enum { MAX_NAME_WIDTH = 50, MAX_BAR_WIDTH = 20 };
 
@@ -104,6 +105,25 @@ int changes_show_stat(const struct vitro_changes *changes, FILE *out, struct vit
 	return 0;
 }
 
+static void print_branch(const json_t *fetched, bool is_dry_run, FILE *out)
+{
+	text_write_between(out, is_dry_run ? "would fetch " : "fetched ", text_at(fetched, "ref"),
+			   "");
+	text_write_between(out, " to the branch ", text_at(fetched, "branch"), "");
+	if (!member_equals(fetched, "repository", "."))
+		text_write_between(out, " in ", text_at(fetched, "repository"), "");
+	fputc('\n', out);
+}
+
+/* Commits that cannot be fetched are held back as their .git, which no path can name. */
+static bool holds_back_files(const json_t *held_back)
+{
+	FOR_EACH (held, held_back)
+		if (strcmp(path_last_name(text_at(held, "path")), ".git") != 0)
+			return true;
+	return false;
+}
+
 int changes_explain_apply(const char *json, const char *name, bool is_dry_run, FILE *out,
 			  struct vitro_error *err)
 {
@@ -118,6 +138,8 @@ int changes_explain_apply(const char *json, const char *name, bool is_dry_run, F
 		FOR_EACH (path, applied)
 			text_write_between(out, is_dry_run ? "would apply " : "applied ",
 					   json_string_value(path), "\n");
+		FOR_EACH (fetched, member(report, "branches"))
+			print_branch(fetched, is_dry_run, out);
 		fflush(out);
 	}
 	FOR_EACH (held, held_back)
@@ -131,9 +153,12 @@ int changes_explain_apply(const char *json, const char *name, bool is_dry_run, F
 		print_hint(
 			"make the two sides agree, or name the other paths: vitro apply %s PATH...",
 			name);
-	else if (name && json_array_size(held_back) > 0)
+	else if (name && holds_back_files(held_back))
 		print_hint("read it with `vitro diff --patch %s PATH`, and apply it with "
 			   "`vitro apply %s PATH`",
 			   name, name);
+	else if (name && json_array_size(held_back) > 0)
+		print_hint(
+			"to keep the commits, run `git bundle create` in the sandbox, and copy the bundle out");
 	return json_array_size(held_back) + json_array_size(conflicts) > 0 ? STATUS_NOT_APPLIED : 0;
 }

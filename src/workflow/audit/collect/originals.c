@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "fs/path.h"
+#include "git/line_diff.h"
 #include "workflow/audit/packages/package_records.h"
-#include "workflow/audit/report/line_diff.h"
 
 struct original {
 	const char *path; /* borrowed from the baseline */

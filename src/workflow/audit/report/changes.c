@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/secrets/mask.h"
+#include "git/line_diff.h"
 #include "workflow/audit/collect/changes.h"
-#include "workflow/audit/report/line_diff.h"
 #include "json/text.h"
 
 #define MAX_PATH_BYTES (4U << 20)
@@ -171,15 +171,20 @@ static const char *file_text(const struct row *row, enum moment moment)
 	return row->texts[moment] ? row->texts[moment] : "";
 }
 
-static int describe_contents(json_t *object, const struct row *row)
+static int describe_contents(json_t *object, const struct row *row, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer diff = { 0 };
+	int status = 0;
 
 	if (row->omitted)
-		return json_object_set_new(object, "diff_omitted", json_string(row->omitted));
-	TRY(line_diff(json_string_value(json_object_get(object, "path")),
-		      file_text(row, MOMENT_BEFORE), file_text(row, MOMENT_AFTER), &diff));
-	return diff.size > 0 ? json_object_set_new(object, "diff", json_text(diff.data)) : 0;
+		status = json_object_set_new(object, "diff_omitted", json_string(row->omitted));
+	else
+		TRY(line_diff(json_string_value(json_object_get(object, "path")),
+			      file_text(row, MOMENT_BEFORE), file_text(row, MOMENT_AFTER), &diff,
+			      err));
+	if (diff.size > 0)
+		status = json_object_set_new(object, "diff", json_text(diff.data));
+	return status < 0 ? error_no_memory(err) : 0;
 }
 
 static int describe(json_t *rows, const struct row *row, const struct strlist *secrets)
@@ -196,9 +201,7 @@ static int describe(json_t *rows, const struct row *row, const struct strlist *s
 		TRY(json_object_set_new(object, "before", before));
 		TRY(describe_state(before, row, MOMENT_BEFORE));
 	}
-	if (change_is_setuid(change))
-		TRY(json_object_set_new(object, "setuid", json_true()));
-	return describe_contents(object, row);
+	return change_is_setuid(change) ? json_object_set_new(object, "setuid", json_true()) : 0;
 }
 
 static int by_change_order(const void *left, const void *right)
@@ -209,15 +212,19 @@ static int by_change_order(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static int add_rows(struct listing *listing, json_t *report)
+static int add_rows(struct listing *listing, json_t *report, struct vitro_error *err)
 {
 	json_t *rows = json_array();
 
-	TRY(json_object_set_new(report, "changes", rows));
+	if (json_object_set_new(report, "changes", rows) < 0)
+		return error_no_memory(err);
 	if (listing->count > 0)
 		qsort(listing->rows, listing->count, sizeof(*listing->rows), by_change_order);
-	for (size_t i = 0; i < listing->count; i++)
-		TRY(describe(rows, &listing->rows[i], listing->secrets));
+	for (size_t i = 0; i < listing->count; i++) {
+		if (describe(rows, &listing->rows[i], listing->secrets) < 0)
+			return error_no_memory(err);
+		TRY(describe_contents(json_array_get(rows, i), &listing->rows[i], err));
+	}
 	return 0;
 }
 
@@ -259,8 +266,8 @@ int changes_report(const struct changes *changes, const struct strlist *secrets,
 	apply_diff_budget(&listing);
 	TRY(read_texts(&listing, changes, MOMENT_AFTER, err));
 	TRY(read_texts(&listing, changes, MOMENT_BEFORE, err));
-	if (add_rows(&listing, report) < 0 || add_counts(&changes->set, report) < 0 ||
-	    add_gaps(&listing, gaps) < 0)
+	TRY(add_rows(&listing, report, err));
+	if (add_counts(&changes->set, report) < 0 || add_gaps(&listing, gaps) < 0)
 		return error_no_memory(err);
 	return 0;
 }
