@@ -81,6 +81,18 @@ def test_sandbox_without_work_is_removed(vitro, busybox):
     assert states(vitro) == {}
 
 
+@pytest.mark.host_paths
+@pytest.mark.tools
+def test_commit_that_changes_no_file_is_work(vitro):
+    commit = ("git", "-c", "user.name=a", "-c", "user.email=a@a.test", "commit", "-q",
+              "--allow-empty", "-m")
+    vitro.tool("git", "init", "-q")
+    vitro.tool(*commit, "first")
+    report = vitro.report("agent", "--apply", "always", "shell", "--", *commit, "second")
+    assert vitro.tool("git", "log", "--format=%s", report["apply"]["branch"]).out == (
+        "second\nfirst\n")
+
+
 @pytest.mark.persistent
 def test_file_that_is_held_back_keeps_the_sandbox(vitro, shell, work):
     report = vitro.report(*shell(f"{EDIT}; echo x >.envrc; echo said", "--apply", "always"),

@@ -206,6 +206,8 @@ static int decide(struct session *session, int *status, struct vitro_error *err)
 		return session->is_resumed || was_cut_short(session) ||
 		       (is_named && vitro_result_outcome(session->result) == VITRO_EXITED);
 	}
+	if (vitro_changes_count(session->changes) == 0)
+		print_message("no file has changed, but there are new commits");
 	if (session->decision == APPLY && was_cut_short(session)) {
 		print_message("nothing was applied, because the agent was cut short");
 		*status = STATUS_NOT_APPLIED;
