@@ -3,14 +3,19 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/io.h"
 #include "base/text/affix.h"
 #include "fs/transfer/extractor.h"
 #include "fs/transfer/sender.h"
 #include "fs/transfer/stream.h"
 #include "fs/walk.h"
 
-/* syncfs() waits for every other writer too, so a layer up to this size is synced file by file. */
+/*
+ * One syncfs() costs less than an fsync() of each file, but it also waits for every other writer.
+ * So a small layer is synced file by file while the machine has much to write.
+ */
 #define FEW_ENTRIES 200
+#define MUCH_DIRTY_KIB (16 << 10)
 
 static int add_source(int source, bool is_pipe, int root, struct vitro_error *err)
 {
@@ -65,7 +70,8 @@ static int flush_tree(int root, bool waits, struct tally *tally)
 static int sync_layer(int root, struct tally *tally)
 {
 	TRY(flush_tree(root, false, tally));
-	if (tally->entries > FEW_ENTRIES)
+	if (tally->entries > FEW_ENTRIES ||
+	    read_number(AT_FDCWD, "/proc/meminfo", "Dirty:") < MUCH_DIRTY_KIB)
 		return syncfs(root);
 	TRY(flush_tree(root, true, tally));
 	return fsync(root);
