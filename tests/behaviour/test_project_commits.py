@@ -164,9 +164,12 @@ def test_a_parent_that_the_host_has_pruned_comes_from_the_copy(inside):
     assert inside.branches() == {"vitro/work": tip} and inside.host("git fsck") == ""
 
 
-def test_a_one_shot_run_brings_its_commits(developer):
+def test_a_one_shot_run_brings_its_commits_or_says_that_they_are_lost(developer):
     developer.repository()
-    developer.run("git commit -q --allow-empty -m once", "--apply")
+    script = "git commit -q --allow-empty -m once"
+    assert "discarded" in developer.run(script).err
+    assert "discarded the commits" in developer.run(script, "--patch", "out").err
+    assert "discarded" not in developer.run(script, "--apply").err
     assert developer.shell("git log -1 --format=%s --branches=vitro") == "once"
 
 

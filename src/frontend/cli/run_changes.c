@@ -6,6 +6,7 @@
 #include "frontend/cli/output/changes.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/report.h"
 #include "frontend/cli/output/saved_patch.h"
 
 int run_changes_begin(const struct invocation *call, struct run_changes *run,
@@ -63,6 +64,16 @@ static int status_of(int code, const struct vitro_error *err)
 	return code < 0 ? STATUS_FAILED : code;
 }
 
+static void report_lost_commits(const struct vitro_changes *changes)
+{
+	AUTO_FREE char *json = NULL;
+	AUTO_JSON json_t *report =
+		vitro_changes_list(changes, &json, NULL) == 0 ? report_parse(json, NULL) : NULL;
+
+	if (is_true_at(report, "has_commits"))
+		print_message("discarded the commits that were made in the sandbox");
+}
+
 int run_changes_finish(struct run_changes *run, const struct vitro_result *result,
 		       struct vitro_error *err)
 {
@@ -70,6 +81,8 @@ int run_changes_finish(struct run_changes *run, const struct vitro_result *resul
 	const int applied = run->applies ? status_of(apply(run->changes, result, err), err) : 0;
 	const bool is_kept = (run->patch && !written) || (run->applies && !applied);
 
+	if (run->changes && (!run->applies || applied || vitro_changes_count(run->changes) == 0))
+		report_lost_commits(run->changes);
 	if (run->discarded > 0) {
 		print_message("discarded the changes to %zu file%s of the project", run->discarded,
 			      run->discarded == 1 ? "" : "s");

@@ -198,6 +198,20 @@ int commits_prepare(struct commits *commits, const struct commit_source *source,
 	return 0;
 }
 
+bool commits_lack_branches(const struct commits *commits)
+{
+	for (size_t i = 0; i < commits->count; i++) {
+		const struct fetched_repository *repository = &commits->repositories[i];
+
+		if (repository->refusal)
+			return true;
+		for (size_t r = 0; r < repository->ref_count; r++)
+			if (repository->refs[r].needs_branch && !repository->refs[r].branch)
+				return true;
+	}
+	return false;
+}
+
 static bool is_recorded(const struct strlist *record, const char *id)
 {
 	for (size_t i = 0; i < record->count; i++)

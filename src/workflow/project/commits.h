@@ -56,6 +56,8 @@ int commits_publish(struct commits *commits, const struct commit_target *target,
 /* Returns 1 if the sandbox has commits that commits_publish() has not brought to the host. */
 int commits_are_unfetched(const struct commit_source *source, int sandbox_dir,
 			  struct vitro_error *err);
+/* Returns whether any commits were prepared, and have not been given a branch yet. */
+bool commits_lack_branches(const struct commits *commits);
 void commits_release(struct commits *commits);
 
 void fetched_repository_release(struct fetched_repository *repository);
