@@ -17,7 +17,7 @@
 
 #include "base/frame.h"
 
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 
 enum frame_type {
 	FRAME_DONE = 1,	 /* success, with the body that the request names */
