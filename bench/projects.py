@@ -54,7 +54,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _disk_used(directory: Path) -> int:
-    return int(output_of(["du", "-sxB1", directory]).split()[0])
+    """Without run/, which is being deleted in the background."""
+    return int(output_of(["du", "-sxB1", f"--exclude={directory}/run", directory]).split()[0])
 
 
 def _first_start(project: Project) -> Iterator[Figure]:
