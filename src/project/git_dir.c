@@ -8,6 +8,8 @@
 
 /* From gitformat-index(5). */
 #define INDEX_HEADER_SIZE 12
+#define INDEX_PATH_SIZE_MASK 0xfff
+#define MAX_INDEX_PATH_BYTES (256U << 20)
 #define INDEX_STAT_SIZE 40
 #define INDEX_HAS_MORE_FLAGS 0x40
 #define INDEX_INTENT_TO_ADD 0x20
@@ -142,12 +144,14 @@ static bool drop_suffix(const char **at, struct buffer *path)
 }
 
 /* Returns 0 if the index is damaged. The NUL after the buffer ends any path or number in it. */
-static int list_entries(const struct buffer *index, size_t hash_size, struct strlist *paths)
+static int list_entries(const struct buffer *index, size_t hash_size, bool with_intended,
+			struct strlist *paths)
 {
 	const size_t flags_at = INDEX_STAT_SIZE + hash_size;
 	const char *at = index->data + INDEX_HEADER_SIZE, *end = index->data + index->size;
 	AUTO_BUFFER struct buffer path = { 0 };
 	uint32_t header[3];
+	size_t total = 0;
 
 	memcpy(header, index->data, sizeof(header));
 	if (!starts_with(index->data, "DIRC") || be32toh(header[1]) < 2 || be32toh(header[1]) > 4)
@@ -157,6 +161,7 @@ static int list_entries(const struct buffer *index, size_t hash_size, struct str
 		const bool is_compressed = be32toh(header[1]) == 4;
 		const char *entry = at;
 		bool has_more_flags;
+		uint16_t flags;
 
 		if (end - at < (ptrdiff_t)flags_at + 8)
 			return 0;
@@ -167,25 +172,39 @@ static int list_entries(const struct buffer *index, size_t hash_size, struct str
 		else if (!drop_suffix(&at, &path) || at >= end)
 			return 0;
 		TRY(buffer_append(&path, at, strlen(at)));
+		memcpy(&flags, entry + flags_at, sizeof(flags));
+		if (path.size == 0 || path.size != (be16toh(flags) & INDEX_PATH_SIZE_MASK) ||
+		    (total += path.size) > MAX_INDEX_PATH_BYTES)
+			return 0;
 		at += strlen(at) + 1;
 		if (!is_compressed)
 			at += (entry - at) & 7;
-		if (!has_more_flags || !(entry[flags_at + 2] & INDEX_INTENT_TO_ADD))
+		if (with_intended || !has_more_flags ||
+		    !(entry[flags_at + 2] & INDEX_INTENT_TO_ADD))
 			TRY(strlist_add(paths, path.data));
 	}
-	return 1;
+	/* This extension names the file that has the rest of a split index. */
+	return at < end && !starts_with(at, "link");
+}
+
+/* An index does not say whether its ids are SHA-1 or SHA-256, but only one fits its entries. */
+int index_list_paths(const struct buffer *index, bool with_intended, struct strlist *paths)
+{
+	for (size_t hash_size = 20; hash_size <= 32 && index->size >= INDEX_HEADER_SIZE;
+	     hash_size += 12) {
+		const int is_whole = list_entries(index, hash_size, with_intended, paths);
+
+		if (is_whole)
+			return is_whole;
+		strlist_release(paths);
+	}
+	return 0;
 }
 
 int gitdir_list_tracked(const struct gitdir *repository, struct strlist *paths)
 {
 	AUTO_BUFFER struct buffer index = { 0 };
-	int is_whole;
 
 	TRY(read_git_file(repository->own, "index", 0, &index));
-	if (index.size < INDEX_HEADER_SIZE)
-		return 0;
-	TRY(is_whole = list_entries(&index, gitdir_has_sha256(repository) ? 32 : 20, paths));
-	if (!is_whole)
-		strlist_release(paths);
-	return 0;
+	return index_list_paths(&index, false, paths);
 }

@@ -28,7 +28,9 @@ bool gitdir_has_sha256(const struct gitdir *repository);
 bool gitdir_has_reftable(const struct gitdir *repository);
 
 /*
- * Lists the paths in the index, sorted. It omits what it cannot be sure of: all of a damaged index,
- * and the shared part of a split one.
+ * Lists the paths in the bytes of an index, which may be hostile. Returns 1, or 0 and no paths if
+ * it is damaged or split. `with_intended` includes those of `git add --intent-to-add`.
  */
+int index_list_paths(const struct buffer *index, bool with_intended, struct strlist *paths);
+/* Lists the paths in the repository's index in that way. They are sorted. */
 int gitdir_list_tracked(const struct gitdir *repository, struct strlist *paths);

@@ -132,7 +132,7 @@ def test_what_the_host_would_run_is_held_back_until_it_is_named(project):
 
 
 @pytest.mark.kept_on("docker")
-def test_only_the_hosts_rules_say_what_is_ignored(project):
+def test_the_hosts_rules_say_what_is_ignored(project):
     box = project({".gitignore": "build/\n*.log\n", "build/tracked": "1\n", "build/old": "1\n",
                    "tracked.log": "1\n", "sub/.gitignore": "!keep.log\n", "code": "1\n"},
                   tracked=[".gitignore", "build/tracked", "tracked.log", "sub", "code"])
@@ -140,11 +140,39 @@ def test_only_the_hosts_rules_say_what_is_ignored(project):
                sub/keep.log sub/other.log
            printf 'hidden\\ncode\\n' >.gitignore; echo '* -diff' >.gitattributes""")
     assert sorted(box.changes()) == [".gitattributes", ".gitignore", "build/tracked", "code",
-                                     "hidden", "sub/keep.log", "tracked.log"]
+                                     "sub/keep.log", "tracked.log"]
     assert b"-1\n+2\n" in box.patch("code")
     assert sorted(box.changes("sub")) == ["sub/keep.log"]
     assert box.apply("build", "new.log")["applied"] == ["build/new", "build/old", "build/tracked",
                                                         "new.log"]
+
+
+@pytest.mark.kept_on("docker")
+def test_the_sandboxs_rules_hide_only_new_files(project):
+    box = project({"old.tmp": "1\n", "out/old": "1\n", "gone.tmp": "1\n",
+                   "sub/.gitignore": "!keep.tmp\n"}, tracked=["gone.tmp"])
+    box.on_host("echo host >late.tmp")
+    box(r"""printf '\357\273\277deps/\r\n*.tmp  \n/out\n#note\na/**/z\n' >.gitignore
+            mkdir -p deps/x .venv/lib a/b sub/out; echo '*' >.venv/.gitignore; rm gone.tmp
+            echo 2 | tee deps/x/y .venv/lib/y old.tmp new.tmp late.tmp out/old out/new '#note' \
+                a/b/z sub/deps sub/keep.tmp sub/other.tmp sub/out/new""")
+    assert sorted(box.changes()) == ["#note", ".gitignore", "gone.tmp", "late.tmp", "old.tmp",
+                                     "out/old", "sub/deps", "sub/keep.tmp", "sub/out/new"]
+    assert sorted(box.changes("deps", "new.tmp")) == ["deps/x/y", "new.tmp"]
+
+
+@pytest.mark.parametrize("setting", ["index.version=2", "index.version=4", "core.splitIndex=true"])
+def test_the_sandboxs_rules_do_not_hide_what_it_tracks(project, work, setting):
+    box = project({"a": "1\n"})
+    made = trees.make(work / "made", {".gitignore": "out\n", "out/added": "1\n",
+                                      "out/intended": "2\n", "out/other": "3\n"})
+    git(made, "init", "-q", "--template=")
+    git(made, "-c", setting, "add", "--force", "out/added")
+    git(made, "-c", setting, "add", "--force", "--intent-to-add", "out/intended")
+    box.vitro("cp", made, box.sandbox.at("made"))
+    unsure = ["made/out/other"] if "split" in setting else []
+    assert sorted(box.changes()) == ["made/.gitignore", "made/out/added", "made/out/intended",
+                                     *unsure]
 
 
 def test_rules_of_a_submodule_and_of_a_directory_without_git(project, work):

@@ -14,6 +14,7 @@
 #include "sandbox/files/freeze_request.h"
 #include "sandbox/files/tree_query.h"
 #include "workflow/project/changes.h"
+#include "workflow/project/sandbox_ignore.h"
 
 /* A path that may have changed. */
 struct entry {
@@ -34,6 +35,7 @@ struct collector {
 	struct vitro_changes *changes;
 	struct tree_client client;
 	struct freeze_request freeze;
+	struct sandbox_ignore own_rules;
 	struct level level;
 	size_t path_bytes;
 	struct strlist seen;		 /* those of the named paths that the sandbox has listed */
@@ -65,6 +67,7 @@ static void clear_query(struct collector *collector)
 static void collector_release(struct collector *collector)
 {
 	freeze_request_close(&collector->freeze);
+	sandbox_ignore_release(&collector->own_rules);
 	level_release(&collector->level);
 	strlist_release(&collector->seen);
 	strlist_release(&collector->new_repositories);
@@ -115,7 +118,7 @@ static bool is_selected(const struct strlist *named, const char *path, bool is_d
 
 /* To name an ignored directory is to name all in it. To name any other leaves the rules in force.
  */
-static int is_skipped(struct vitro_changes *changes, const char *path, bool is_directory,
+static int host_skips(struct vitro_changes *changes, const char *path, bool is_directory,
 		      bool is_in_base, struct vitro_error *err)
 {
 	int status;
@@ -135,6 +138,43 @@ static int is_skipped(struct vitro_changes *changes, const char *path, bool is_d
 	}
 	TRY(status = is_in_base ? ignore_is_tracked(&changes->rules, path, is_directory, err) : 0);
 	return !status;
+}
+
+/* The sandbox's rules hide only what is new: the host has no such path, and neither tracks it. */
+static int sandbox_skips(struct collector *collector, const char *path, bool is_directory,
+			 struct vitro_error *err)
+{
+	struct vitro_changes *changes = collector->changes;
+	AUTO_FREE char *on_host = NULL;
+	struct stat st;
+	int is_tracked;
+
+	if (!sandbox_ignore_matches(&collector->own_rules, path, is_directory))
+		return 0;
+	for (size_t i = 0; i < changes->named.count; i++) {
+		const char *named = changes->named.items[i];
+
+		if (covers(path, named) ||
+		    (covers(named, path) &&
+		     sandbox_ignore_matches(&collector->own_rules, named, true)))
+			return 0;
+	}
+	if (!(on_host = project_path(changes->project.source, path)))
+		return error_no_memory(err);
+	if (lstat(on_host, &st) == 0)
+		return 0;
+	TRY(is_tracked = ignore_is_tracked(&changes->rules, path, is_directory, err));
+	if (!is_tracked)
+		TRY(is_tracked = sandbox_ignore_is_tracked(&collector->own_rules, path, err));
+	return !is_tracked;
+}
+
+static int is_skipped(struct collector *collector, const char *path, bool is_directory,
+		      bool is_in_base, struct vitro_error *err)
+{
+	const int skips = host_skips(collector->changes, path, is_directory, is_in_base, err);
+
+	return skips || is_in_base ? skips : sandbox_skips(collector, path, is_directory, err);
 }
 
 /* Takes ownership of `entry.path`, which may be NULL. */
@@ -221,7 +261,7 @@ static int visit(struct collector *collector, const struct entry *entry, struct 
 		TRY(add_change(changes, entry->path, old, new, err));
 	if (!S_ISDIR(entry->mode) && !S_ISDIR(st.st_mode))
 		return 0;
-	skips = is_skipped(changes, entry->path, true, S_ISDIR(st.st_mode), err);
+	skips = is_skipped(collector, entry->path, true, S_ISDIR(st.st_mode), err);
 	if (skips)
 		return skips;
 	if (!S_ISDIR(entry->mode))
@@ -245,8 +285,8 @@ static int walk_project(struct collector *collector, struct vitro_error *err)
 	while (collector->level.directories.count > 0 || collector->level.count > 0) {
 		AUTO(level_release) struct level level = { 0 };
 
-		TRY(tree_query(&collector->client, TREE_LIST, &collector->level.directories,
-			       take_listed, collector, err));
+		TRY(sandbox_ignore_list(&collector->own_rules, &collector->level.directories,
+					take_listed, collector, err));
 		level = collector->level;
 		collector->level = (struct level){ 0 };
 		if (level.count > 0)
@@ -373,7 +413,8 @@ static int keep_real_changes(struct collector *collector, struct vitro_error *er
 
 		freeze_request_renew(&collector->freeze);
 		if (change.old.mode || change.new.mode)
-			TRY(skips = is_skipped(changes, change.path, false, change.old.mode, err));
+			TRY(skips = is_skipped(collector, change.path, false, change.old.mode,
+					       err));
 		changes->items[i].path = NULL;
 		if (skips)
 			free(change.path);
@@ -524,6 +565,7 @@ int changes_fetch(struct vitro_changes *changes, int control_fd,
 				    options->timeout_ms ? options->timeout_ms : STREAM_TIMEOUT_MS,
 			    .freeze = &collector.freeze },
 		.freeze = FREEZE_REQUEST_INIT,
+		.own_rules = { &collector.client, &changes->project, &changes->base },
 		.spool = -1,
 	};
 

@@ -1,6 +1,6 @@
 /*
- * Says which paths of a project Git ignores. Every rule comes from the host's directory, so that a
- * sandbox cannot hide a file by editing .gitignore. Paths are relative to the project.
+ * Says which paths of a project Git ignores. Every rule comes from the host's directory, so the
+ * sandbox has no say in them. Paths are relative to the project.
  */
 #pragma once
 

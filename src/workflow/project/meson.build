@@ -12,5 +12,6 @@ workflow_sources += files(
   'plan.c',
   'renames.c',
   'sandbox_git.c',
+  'sandbox_ignore.c',
   'unapplied.c',
 )
