@@ -386,9 +386,11 @@ int commits_publish(struct commits *commits, const struct commit_target *target,
 		struct vitro_error cause;
 
 		publisher.repository = repository;
-		if (repository->state && !target->is_dry_run)
+		if (!repository->state)
+			continue;
+		if (!target->is_dry_run)
 			TRY(quarantine_write(repository->state->quarantine, err));
-		for (size_t r = 0; r < repository->ref_count; r++)
+		for (size_t r = 0; repository->state && r < repository->ref_count; r++)
 			if (publish_ref(&publisher, &repository->refs[r], &cause) < 0)
 				TRY(fetched_repository_refuse(repository, &cause, err));
 	}
