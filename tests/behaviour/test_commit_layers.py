@@ -2,6 +2,7 @@
 
 import io
 import json
+import subprocess
 import tarfile
 
 import pytest
@@ -90,6 +91,19 @@ def test_layers_are_merged_before_there_are_many(vitro, box):
         counts.append(Store(vitro).images()["again:latest"]["layers"])
     assert counts == [*range(2, 18), 2, 3]
     assert state_of(vitro, "again") == box.output(STATE)
+
+
+@pytest.mark.native
+def test_later_commit_has_the_edits_that_the_host_made_to_a_rootfs(vitro, busybox_root, work):
+    subprocess.run(["cp", "-a", busybox_root, root := work / "root"], check=True)
+    trees.make(root, {"srv/edited": b"old", "srv/gone": b""})
+    sandbox = vitro.start("--rootfs", root)
+    vitro("commit", sandbox.id, "again")
+    (root / "srv/edited").write_text("new")
+    (root / "srv/gone").unlink()
+    vitro("restart", "--time=0", sandbox.id)
+    vitro("commit", sandbox.id, "again")
+    assert state_of(vitro, "again") == sandbox.output(STATE)
 
 
 @pytest.mark.native

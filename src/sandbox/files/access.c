@@ -214,7 +214,8 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 	}
 	return files_commit(image,
 			    &(struct commit_request){ files.control_fd, sandbox->dir, settings,
-						      overrides, loader.load ? &loader : NULL },
+						      overrides, loader.load ? &loader : NULL,
+						      startup.config.rootfs && !loader.load },
 			    err);
 }
 

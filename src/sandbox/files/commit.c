@@ -214,7 +214,7 @@ static int try_commit(const struct commit_request *request, const char *name, bo
 
 int files_commit(const char *name, const struct commit_request *request, struct vitro_error *err)
 {
-	bool is_incremental = !request->overrides;
+	bool is_incremental = !request->overrides && !request->has_live_base;
 	struct reference reference;
 	int status;
 

@@ -11,6 +11,7 @@ struct commit_request {
 	const struct settings *settings;
 	const struct image_overrides *overrides;
 	const struct image_loader *loader; /* if NULL, the image goes to vitro's own store */
+	bool has_live_base; /* its lowest layer is a directory that the host can change */
 };
 
 /* Commits a sandbox as the image `name`, on top of its last commit or of its own image. */
