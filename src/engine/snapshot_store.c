@@ -53,6 +53,9 @@ void snapshot_codec(struct wire *wire, void *object)
 	wire_i64(wire, &snapshot->created);
 	wire_u64(wire, &snapshot->size);
 	wire_nested(wire, snapshot_stack_codec, &snapshot->stack);
+	wire_bool(wire, &snapshot->had_unapplied);
+	wire_bool(wire, &snapshot->is_left_behind);
+	wire_u64(wire, &snapshot->apply_count);
 }
 
 void snapshot_table_codec(struct wire *wire, void *object)

@@ -30,6 +30,9 @@ struct snapshot {
 	int64_t created;
 	uint64_t size; /* of the layer that it added */
 	struct snapshot_stack stack;
+	bool had_unapplied;   /* when it was taken */
+	bool is_left_behind;  /* a later rollback went to an earlier snapshot */
+	uint64_t apply_count; /* when it was taken */
 };
 
 /* A sandbox's snapshots. Changing them needs its transition lock. */

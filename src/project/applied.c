@@ -188,24 +188,19 @@ const struct version *applied_find(const struct applied *applied, const char *pa
 	return found ? &(*found)->version : NULL;
 }
 
-static bool has_record(int sandbox_dir, size_t number)
+size_t applied_count(int sandbox_dir)
 {
-	return faccessat(sandbox_dir, name_of(number).text, F_OK, 0) == 0;
-}
+	size_t count = 0;
 
-bool applied_exists(int sandbox_dir)
-{
-	return has_record(sandbox_dir, 0);
+	while (faccessat(sandbox_dir, name_of(count).text, F_OK, 0) == 0)
+		count++;
+	return count;
 }
 
 /* The last goes first, so that a kill leaves no gap in the numbers. */
 int applied_clear(int sandbox_dir, struct vitro_error *err)
 {
-	size_t count = 0;
-
-	while (has_record(sandbox_dir, count))
-		count++;
-	while (count-- > 0)
+	for (size_t count = applied_count(sandbox_dir); count-- > 0;)
 		if (unlinkat(sandbox_dir, name_of(count).text, 0) < 0)
 			return error_from_errno(err, "cannot remove a record of what was applied");
 	return 0;

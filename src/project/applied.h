@@ -63,7 +63,7 @@ int applied_load(int sandbox_dir, struct applied *applied, struct vitro_error *e
 void applied_release(struct applied *applied);
 /* Returns NULL unless `path` has been applied. */
 const struct version *applied_find(const struct applied *applied, const char *path);
-bool applied_exists(int sandbox_dir);
+size_t applied_count(int sandbox_dir);
 /* Removes the records. */
 int applied_clear(int sandbox_dir, struct vitro_error *err);
 /* Gives a fork, or a snapshot, its parent's records. */

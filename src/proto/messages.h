@@ -179,6 +179,7 @@ enum stop_purpose {
 	STOP_ONLY,
 	STOP_TO_RESTART,
 	STOP_TO_REMOVE,
+	STOP_TO_ROLL_BACK,
 };
 
 struct stop_request {

@@ -32,6 +32,8 @@ struct stop_reason describe_stop(const struct exit_reason *exit_reason)
 	case ENDED_STOPPED:
 		if (exit_reason->purpose == STOP_TO_REMOVE)
 			return reason_of("it was removed");
+		if (exit_reason->purpose == STOP_TO_ROLL_BACK)
+			return reason_of("it was rolled back");
 		return reason_of("it was asked to %s",
 				 exit_reason->purpose == STOP_TO_RESTART ? "restart" : "stop");
 	case ENDED_TTL:

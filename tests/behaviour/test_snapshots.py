@@ -326,6 +326,37 @@ def test_apply_after_a_rollback_undoes_nothing_on_the_host(start, work):
     assert box.read("added") == "new\n"
 
 
+@pytest.mark.kept_on("docker")
+def test_work_that_is_only_in_a_snapshot_is_kept_until_it_is_applied(start, work):
+    box = Project(start, work, {"file": "old\n"})
+    assert not take(box.sandbox, "clean")["unapplied"]
+    box("echo idea >file")
+    assert take(box.sandbox, "idea")["unapplied"]
+    roll_back(box.sandbox, "clean")
+    box("echo other >added")
+    box.apply()
+    box.vitro("stop", "--time=0", box.id)
+    box.vitro("prune")
+    assert [row["unapplied"] for row in box.vitro.report("ls")] == [True]
+    assert "in its snapshot 'idea'" in box.vitro.error_text("rm", box.id)
+    roll_back(box.sandbox, "idea")
+    box.apply()
+    box.vitro("rm", box.id)
+
+
+def test_a_snapshot_counts_as_unapplied_until_later_files_are_applied(start, work):
+    box = Project(start, work, {"file": "old\n"})
+    box("echo draft >file")
+    take(box.sandbox)
+    box("echo old >file")
+    assert "in its snapshot '1'" in box.vitro.error_text("rm", box.id)
+    box("echo final >file")
+    take(box.sandbox)
+    roll_back(box.sandbox)
+    box.apply()
+    box.vitro("rm", box.id)
+
+
 @pytest.mark.native
 def test_export_and_commit_of_a_fork_have_the_files_of_its_snapshot(vitro, sandbox):
     sandbox("mkdir d; echo one >d/a; echo gone >d/b; rm /bin/yes")

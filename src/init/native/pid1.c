@@ -101,6 +101,19 @@ static int build_sandbox(struct plan *plan, struct sources *sources,
 	return join_network(plan, options->owner, err);
 }
 
+/*
+ * Unmounting an overlay syncs the whole file system below it, which files that are about to be
+ * discarded do not need. The keeper never reads this message, so the mounts last until its socket
+ * is closed, and the kernel releases them after the keeper's leases.
+ */
+static void defer_unmount(int owner)
+{
+	AUTO_CLOSE int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+
+	if (mounts >= 0)
+		send_with_fds(owner, "", 1, &mounts, 1);
+}
+
 int pid1_main(struct plan *plan, struct sources *sources, int owner)
 {
 	struct supervisor_options options = {
@@ -137,5 +150,7 @@ int pid1_main(struct plan *plan, struct sources *sources, int owner)
 	if (status < 0 || supervisor_run(sup, &exit_reason) < 0)
 		return EXIT_FAILURE;
 	frame_send(owner, FRAME_EXIT_REASON, exit_reason_codec, &exit_reason);
+	if (exit_reason.purpose == STOP_TO_REMOVE || exit_reason.purpose == STOP_TO_ROLL_BACK)
+		defer_unmount(owner);
 	return EXIT_SUCCESS;
 }

@@ -26,6 +26,12 @@ typedef int files_visitor(void *context, int control_fd, bool is_running, struct
 int sandbox_with_files(const struct vitro_sandbox *sandbox, bool wait, files_visitor *visit,
 		       void *context, struct vitro_error *err);
 
+/* Returns whether the present files may have work on a project that has not been applied. */
+typedef bool work_finder(int sandbox_dir, int control_fd);
+int sandbox_snapshot(const struct vitro_sandbox *sandbox, const char *label, work_finder *has_work,
+		     char **json, struct vitro_error *err);
+bool sandbox_has_unapplied_snapshot(const struct vitro_sandbox *sandbox);
+
 /* Returns whether `image` still names the sandbox's image. The engine must be able to tell. */
 bool sandbox_has_same_image(const struct vitro_sandbox *sandbox, const char *image);
 

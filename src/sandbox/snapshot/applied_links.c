@@ -33,7 +33,7 @@ int applied_links_save(int sandbox_dir, const char *label, struct vitro_error *e
 	AUTO_CLOSE int links = -1;
 
 	TRY(applied_links_remove(sandbox_dir, label, err));
-	if (!applied_exists(sandbox_dir))
+	if (applied_count(sandbox_dir) == 0)
 		return 0;
 	if ((links = make_dirs_in_root(sandbox_dir, links_path(label).text, 0700)) < 0)
 		return error_from_errno(err, "cannot copy the record of what was applied");

@@ -80,7 +80,7 @@ int vitro_sandbox_fork(const struct vitro_sandbox *sandbox, const char *label, c
 		TRY(check_name(name, err));
 	TRY(snapshots_open(sandbox, &lock, &table, err));
 	TRY(label ? snapshot_find(sandbox, &table, label, &snapshot, err)
-		  : snapshot_take(sandbox, &table, NULL, err));
+		  : snapshot_take(sandbox, &table, NULL, NULL, err));
 	present.stack = table.head;
 	return start_all(sandbox, snapshot, name, count, forks, err);
 }

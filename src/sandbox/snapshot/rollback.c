@@ -49,8 +49,20 @@ static int restore_stopped(const struct engine *engine, struct scratch *state,
 	return 0;
 }
 
-static int roll_back(const struct vitro_sandbox *sandbox, const struct snapshot *snapshot,
-		     struct vitro_error *err)
+/* No apply after this rollback will have the work of the later snapshots. */
+static int leave_later_behind(int dir, struct snapshot_table *table, struct snapshot *snapshot,
+			      struct vitro_error *err)
+{
+	bool has_changed = false;
+
+	while (++snapshot < table->items + table->count)
+		if (snapshot->had_unapplied && !snapshot->is_left_behind)
+			has_changed = snapshot->is_left_behind = true;
+	return has_changed ? snapshot_table_store(dir, table, NULL, 0, err) : 0;
+}
+
+static int roll_back(const struct vitro_sandbox *sandbox, struct snapshot_table *table,
+		     struct snapshot *snapshot, struct vitro_error *err)
 {
 	struct snapshot_base base = { snapshot->stack, .is_pending = true,
 				      .label = snapshot->label };
@@ -67,8 +79,9 @@ static int roll_back(const struct vitro_sandbox *sandbox, const struct snapshot 
 		TRY(mount_policy_check(&startup.config, NULL, err));
 	TRY(snapshot_stack_check(&snapshot->stack,
 				 engine->find_snapshot_ids ? SNAPSHOT_ROOT : SNAPSHOT_STREAM, err));
-	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, 0, &state, err));
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_ROLL_BACK, 0, &state, err));
 	TRY(sandbox_record_raise_format(sandbox->dir, &sandbox->record, err));
+	TRY(leave_later_behind(sandbox->dir, table, snapshot, err));
 	/* This one write is the step from the old files to the new. */
 	TRY(snapshot_base_store(sandbox->dir, &base, err));
 	return was_running ? sandbox_start_again(sandbox, &state, &startup, err)
@@ -88,6 +101,6 @@ int vitro_sandbox_rollback(const struct vitro_sandbox *sandbox, const char *labe
 				 "fork it from the snapshot, and free the handle");
 	TRY(snapshots_open(sandbox, &lock, &table, err));
 	TRY(snapshot_find(sandbox, &table, label, &snapshot, err));
-	TRY(roll_back(sandbox, snapshot, err));
+	TRY(roll_back(sandbox, &table, snapshot, err));
 	return restarted ? vitro_sandbox_open(sandbox->id, restarted, err) : 0;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "project/applied.h"
 #include "sandbox/files/access.h"
 #include "sandbox/files/files.h"
 #include "sandbox/snapshot/applied_links.h"
@@ -135,16 +136,16 @@ static int shorten_head(int dir, const struct id_maps *ids, struct snapshot_tabl
 	return snapshot_table_store(dir, table, STAGED_LAYER, merged.id, err);
 }
 
-static int add_snapshot(struct snapshot_table *table, const char *label, uint64_t size)
+static int add_snapshot(struct snapshot_table *table, const struct snapshot *borrowed)
 {
-	const struct snapshot borrowed = { (char *)label, time(NULL), size, table->head };
 	struct snapshot *snapshot = ARRAY_ADD(table->items, table->count);
 
-	return snapshot ? wire_copy(snapshot_codec, snapshot, &borrowed) : -1;
+	return snapshot ? wire_copy(snapshot_codec, snapshot, borrowed) : -1;
 }
 
 static int save_files(int dir, int control_fd, const struct id_maps *ids,
-		      struct snapshot_table *table, const char *label, struct vitro_error *err)
+		      struct snapshot_table *table, const char *label, work_finder *has_work,
+		      struct vitro_error *err)
 {
 	AUTO_FILE_INDEX struct file_index since = { 0 }, now = { 0 };
 	struct snapshot_stack *head = &table->head;
@@ -163,7 +164,14 @@ static int save_files(int dir, int control_fd, const struct id_maps *ids,
 		now.mark = layer.id;
 		TRY(file_index_store(dir, SNAPSHOT_INDEX, &now, err));
 	}
-	if (label && add_snapshot(table, label, has_changed ? layer.size : 0) < 0)
+	if (label && add_snapshot(table, &(struct snapshot){
+						 .label = (char *)label,
+						 .created = time(NULL),
+						 .size = has_changed ? layer.size : 0,
+						 .stack = *head,
+						 .had_unapplied = has_work(dir, control_fd),
+						 .apply_count = applied_count(dir),
+					 }) < 0)
 		return error_no_memory(err);
 	return snapshot_table_store(dir, table, has_changed ? STAGED_LAYER : NULL, layer.id, err);
 }
@@ -171,7 +179,7 @@ static int save_files(int dir, int control_fd, const struct id_maps *ids,
 DEFINE_WIRE_RELEASE(release_ids, struct id_maps, id_maps_codec)
 
 int snapshot_take(const struct vitro_sandbox *sandbox, struct snapshot_table *table,
-		  const char *label, struct vitro_error *err)
+		  const char *label, work_finder *has_work, struct vitro_error *err)
 {
 	const struct engine *engine = sandbox->record.engine;
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
@@ -189,15 +197,40 @@ int snapshot_take(const struct vitro_sandbox *sandbox, struct snapshot_table *ta
 	}
 	TRY(applied_links_save(sandbox->dir, label, err));
 	status = save_files(sandbox->dir, files.control_fd, engine->find_snapshot_ids ? &ids : NULL,
-			    table, label, err);
+			    table, label, has_work, err);
 	layer_unstage(sandbox->dir);
 	return status;
 }
 
-static json_t *describe(const struct snapshot *snapshot)
+/* Once files that descend from a snapshot are applied, the work that is left is in those. */
+static bool has_unapplied(int dir, const struct snapshot *snapshot)
 {
-	return json_pack("{so so sI}", "label", json_text(snapshot->label), "created",
-			 json_time(snapshot->created), "size_bytes", (json_int_t)snapshot->size);
+	AUTO_SNAPSHOT_BASE struct snapshot_base base = { 0 };
+
+	if (!snapshot->had_unapplied)
+		return false;
+	if (applied_count(dir) <= snapshot->apply_count)
+		return true;
+	return snapshot->is_left_behind &&
+	       (snapshot_base_load(dir, &base, NULL) < 0 || !base.label ||
+		strcmp(base.label, snapshot->label) != 0);
+}
+
+bool sandbox_has_unapplied_snapshot(const struct vitro_sandbox *sandbox)
+{
+	AUTO_SNAPSHOT_TABLE struct snapshot_table table = { 0 };
+	bool found = snapshot_table_load(sandbox->dir, &table, NULL) < 0;
+
+	for (size_t i = 0; i < table.count && !found; i++)
+		found = has_unapplied(sandbox->dir, &table.items[i]);
+	return found;
+}
+
+static json_t *describe(int dir, const struct snapshot *snapshot)
+{
+	return json_pack("{so so sI sb}", "label", json_text(snapshot->label), "created",
+			 json_time(snapshot->created), "size_bytes", (json_int_t)snapshot->size,
+			 "unapplied", has_unapplied(dir, snapshot));
 }
 
 static int check_new_label(const struct vitro_sandbox *sandbox, const struct snapshot_table *table,
@@ -218,10 +251,9 @@ static int check_new_label(const struct vitro_sandbox *sandbox, const struct sna
 	return 0;
 }
 
-int vitro_sandbox_snapshot(const struct vitro_sandbox *sandbox, const char *label, char **json,
-			   struct vitro_error *err)
+int sandbox_snapshot(const struct vitro_sandbox *sandbox, const char *label, work_finder *has_work,
+		     char **json, struct vitro_error *err)
 {
-	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_SNAPSHOT_TABLE struct snapshot_table table = { 0 };
 	AUTO_TRANSITION int lock = -1;
 	char number[16];
@@ -232,8 +264,8 @@ int vitro_sandbox_snapshot(const struct vitro_sandbox *sandbox, const char *labe
 		label = find_label(&table, number) ? NULL : number;
 	}
 	TRY(check_new_label(sandbox, &table, label, err));
-	TRY(snapshot_take(sandbox, &table, label, err));
-	return json ? json_report(describe(find_label(&table, label)), json, err) : 0;
+	TRY(snapshot_take(sandbox, &table, label, has_work, err));
+	return json ? json_report(describe(sandbox->dir, find_label(&table, label)), json, err) : 0;
 }
 
 int vitro_sandbox_list_snapshots(const struct vitro_sandbox *sandbox, char **json,
@@ -247,7 +279,7 @@ int vitro_sandbox_list_snapshots(const struct vitro_sandbox *sandbox, char **jso
 	TRY(snapshot_table_load(sandbox->dir, &table, err));
 	rows = json_array();
 	for (size_t i = 0; i < table.count; i++)
-		rows = json_with_item(rows, describe(&table.items[i]));
+		rows = json_with_item(rows, describe(sandbox->dir, &table.items[i]));
 	return json_report(rows, json, err);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/snapshot_store.h"
+#include "sandbox/accessors/sandbox.h"
 #include "sandbox/store/handle.h"
 
 /* The file index of the last state that was saved. Its mark is the id of that state's top layer. */
@@ -15,4 +16,4 @@ int snapshot_find(const struct vitro_sandbox *sandbox, const struct snapshot_tab
 		  const char *label, struct snapshot **snapshot, struct vitro_error *err);
 /* Saves the present files as the table's head and, unless `label` is NULL, as a new snapshot. */
 int snapshot_take(const struct vitro_sandbox *sandbox, struct snapshot_table *table,
-		  const char *label, struct vitro_error *err);
+		  const char *label, work_finder *has_work, struct vitro_error *err);

@@ -32,6 +32,23 @@ static int check_files(void *context, int control_fd, bool is_running, struct vi
 	return 0;
 }
 
+static bool may_have_work(int sandbox_dir, int control_fd)
+{
+	AUTO(inquiry_release) struct inquiry inquiry = { 0 };
+
+	return changes_new(sandbox_dir, &inquiry.changes, NULL) < 0 ||
+	       (inquiry.changes && check_files(&inquiry, control_fd, true, NULL) < 0) ||
+	       inquiry.has_unapplied;
+}
+
+int vitro_sandbox_snapshot(const struct vitro_sandbox *sandbox, const char *label, char **json,
+			   struct vitro_error *err)
+{
+	ENTER_SCOPE(sandbox_scope(sandbox));
+
+	return sandbox_snapshot(sandbox, label, may_have_work, json, err);
+}
+
 static bool has_files(const struct vitro_sandbox *sandbox)
 {
 	const struct engine *engine = sandbox_engine(sandbox);
@@ -46,7 +63,8 @@ int vitro_sandbox_has_unapplied(const struct vitro_sandbox *sandbox, bool *has_u
 	AUTO(inquiry_release) struct inquiry inquiry = { 0 };
 
 	TRY(changes_new(sandbox_state_dir(sandbox), &inquiry.changes, err));
-	if (inquiry.changes && has_files(sandbox))
+	inquiry.has_unapplied = inquiry.changes && sandbox_has_unapplied_snapshot(sandbox);
+	if (!inquiry.has_unapplied && inquiry.changes && has_files(sandbox))
 		TRY(sandbox_with_files(sandbox, true, check_files, &inquiry, err));
 	*has_unapplied = inquiry.has_unapplied;
 	return 0;
@@ -60,7 +78,9 @@ static json_t *add_unapplied(const struct vitro_sandbox *sandbox, json_t *row)
 
 	if (changes_new(dir, &inquiry.changes, NULL) == 0 && !inquiry.changes)
 		return row;
-	if (!sandbox_is_connected(sandbox))
+	if (sandbox_has_unapplied_snapshot(sandbox))
+		answer = 1;
+	else if (!sandbox_is_connected(sandbox))
 		answer = has_files(sandbox) ? unapplied_recall(dir) : 0;
 	if (answer < 0 && inquiry.changes &&
 	    sandbox_with_files(sandbox, false, check_files, &inquiry, NULL) == 0)

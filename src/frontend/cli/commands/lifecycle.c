@@ -1,5 +1,7 @@
 /* Implements `vitro start`, `stop`, `restart` and `rm`. */
 
+#include <string.h>
+
 #include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
@@ -7,6 +9,8 @@
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
+#include "json/io.h"
+#include "json/members.h"
 
 enum { DEFAULT_GRACE_MS = 10 * 1000 };
 
@@ -96,6 +100,28 @@ static int remove_run(const struct invocation *call, const struct vitro_sandbox 
 	return vitro_sandbox_remove(sandbox, err);
 }
 
+static int check_snapshots(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	const char *name = vitro_sandbox_name(sandbox);
+	AUTO_JSON json_t *snapshots = NULL;
+	AUTO_FREE char *text = NULL;
+	const char *label = NULL;
+
+	if (vitro_sandbox_list_snapshots(sandbox, &text, NULL) == 0)
+		snapshots = json_read(text, strlen(text), 0, NULL);
+	FOR_EACH (snapshot, snapshots)
+		if (json_is_true(member(snapshot, "unapplied")))
+			label = text_at(snapshot, "label");
+	if (!label)
+		return 0;
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "the sandbox %s has unapplied work in its snapshot '%s'", name, label),
+		err,
+		"`vitro apply %s` applies the present files, `vitro rollback %s %s` restores the snapshot's, and `vitro rm --force %s` discards both",
+		name, name, label, name);
+}
+
 static int remove_if_applied(const struct invocation *call, const struct vitro_sandbox *sandbox,
 			     struct vitro_error *err)
 {
@@ -108,6 +134,8 @@ static int remove_if_applied(const struct invocation *call, const struct vitro_s
 			code, err,
 			"it may have unapplied work; `vitro rm --force %s` removes it anyway",
 			name);
+	if (has_unapplied)
+		TRY(check_snapshots(sandbox, err));
 	if (has_unapplied)
 		return with_hint(
 			error_set(err, VITRO_E_REFUSED, "the sandbox %s has unapplied work", name),
