@@ -175,3 +175,57 @@ def test_audit_lists_each_attempt_once_and_only_refusals_are_findings(online, bu
         (PUBLIC, False), ("good.test", True)]
     assert [finding["message"] for finding in report["findings"]] == [
         "tried to look up other.test", f"tried to connect to {PUBLIC}:80"]
+
+
+@pytest.mark.tools
+@pytest.mark.host_paths
+@pytest.mark.trimmed_on("podman", "guest")
+def test_reused_address_leads_to_the_own_server_once_there_is_one(online):
+    output = Launcher(online, "run").output(["python3", "-c", f"""if True:
+        import socket
+        relay = socket.create_connection(("{LOOPBACK}", 80)).getpeername()
+        for port, address in (80, relay), (81, (relay[0], 81)):
+            with socket.create_server(("{LOOPBACK}", port)):
+                print(socket.create_connection(address).getpeername()[1])"""], *allow("localhost"))
+    assert output == "80\n81\n"
+
+
+@pytest.mark.native
+@pytest.mark.tools
+def test_connect_leaves_the_callers_address_alone(online):
+    output = Launcher(online, "run").output(["python3", "-c", f"""if True:
+        import ctypes, socket, struct
+        given = struct.pack("=H", socket.AF_INET) + struct.pack(
+            ">H4s8x", {COUNTER}, socket.inet_aton(socket.gethostbyname("good.test")))
+        for blocks in True, False:
+            with socket.socket() as far:
+                far.setblocking(blocks)
+                address = ctypes.create_string_buffer(given, len(given))
+                print(ctypes.CDLL(None).connect(far.fileno(), address, len(given)))
+                far.setblocking(True)
+                print(address.raw == given, far.recv(5).decode())
+        """], *allow(f"good.test:{COUNTER}"))
+    assert output.split() == ["0", "True", "ready", "-1", "True", "ready"]
+
+
+@pytest.mark.native
+@pytest.mark.tools
+@pytest.mark.any_user
+@pytest.mark.trimmed_on("sanitized", "guest")
+def test_pool_may_hold_hundreds_of_connections(online):
+    output = Launcher(online, "run").output(["python3", "-c", f"""if True:
+        import socket
+        pool = []
+        while len(pool) < 270:
+            pool.append(socket.create_connection(("{PUBLIC}", {COUNTER})))
+            greeting = pool[-1].recv(5)
+        print(greeting.decode())"""], *allow(f"{PUBLIC}:{COUNTER}"))
+    assert output == "ready\n"
+
+
+@pytest.mark.container
+@pytest.mark.trimmed_on("podman")
+def test_name_server_is_no_change_in_a_stopped_sandbox(online, busybox):
+    sandbox = online.start(*busybox, *allow("good.test"))
+    online("stop", "--time=0", sandbox.id)
+    assert sandbox.changes() == {}

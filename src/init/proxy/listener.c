@@ -12,6 +12,8 @@
 #include "init/proxy/connection.h"
 #include "init/proxy/secret_proxy.h"
 
+#define LONGEST_WAIT_MS 10000
+
 static void cancel_accept(struct proxy_listener *proxy)
 {
 	request_close(&proxy->waiting);
@@ -49,6 +51,8 @@ static void end_connection(struct proxy_listener *proxy, size_t index)
 	kill(proxy->connections[index].pid, SIGKILL);
 	waitpid(proxy->connections[index].pid, NULL, 0);
 	close_fd(&proxy->connections[index].pidfd);
+	if (proxy->count == PROXY_MAX_CONNECTIONS)
+		proxy->resume_at = 0;
 	proxy->connections[index] = proxy->connections[--proxy->count];
 }
 
@@ -62,7 +66,7 @@ static void fork_connection(struct proxy_listener *proxy, const struct endpoint 
 			     proxy->pipes[0],
 			     proxy->pipes[1],
 			     FD_SECRET_PROXY };
-	pid_t pid = fork();
+	const pid_t pid = proxy->count < PROXY_MAX_CONNECTIONS ? fork() : -1;
 
 	if (pid == 0) {
 		if (setpgid(0, 0) == 0 && close_other_fds(keep, ARRAY_SIZE(keep)) == 0)
@@ -70,12 +74,17 @@ static void fork_connection(struct proxy_listener *proxy, const struct endpoint 
 					       proxy->pipes[1], proxy->waiting.request_fd);
 		_exit(EXIT_SUCCESS);
 	}
-	if (pid < 0)
+	if (pid < 0) {
+		frame_send(proxy->waiting.request_fd, FRAME_RESET, size_codec, &(uint64_t){ 0 });
 		return;
+	}
 	proxy->connections[proxy->count].pid = pid;
 	proxy->connections[proxy->count].pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (proxy->connections[proxy->count++].pidfd < 0)
 		end_connection(proxy, proxy->count - 1);
+	/* A crawler soon frees a place. A pool never does, and must not wait for ever. */
+	if (proxy->count == PROXY_MAX_CONNECTIONS)
+		proxy->resume_at = clock_after_ms(LONGEST_WAIT_MS);
 }
 
 /* The supervisor's word is not trusted: the connection's process checks the target again. */
@@ -133,8 +142,7 @@ void proxy_listener_step(struct proxy_listener *proxy, const struct loop *loop)
 	}
 	if (proxy->resume_at && clock_now() >= proxy->resume_at)
 		proxy->resume_at = 0;
-	if (proxy->waiting.request_fd < 0 && !proxy->resume_at &&
-	    proxy->count < PROXY_MAX_CONNECTIONS)
+	if (proxy->waiting.request_fd < 0 && !proxy->resume_at)
 		request_accept(proxy);
 }
 

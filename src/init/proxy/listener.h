@@ -8,8 +8,11 @@
 #include "proto/launch.h"
 #include "proto/request.h"
 
-/* Further connections wait in the listen backlog. */
-#define PROXY_MAX_CONNECTIONS 256
+/*
+ * Further connections wait in the listen backlog for a while, and are then reset. Each takes four
+ * of the supervisor's descriptors, whose hard limit may be 4096.
+ */
+#define PROXY_MAX_CONNECTIONS 512
 
 struct proxy_listener {
 	const struct network_plan *plan; /* NULL if the sandbox has no proxy */

@@ -1,8 +1,10 @@
 /*
- * Redirects a TCP connection to an allowed host, by writing a relay address over the one that the
- * caller passed to connect(). The call then continues on the caller's own socket, which keeps its
- * options and its place in an epoll set. No port is taken from the workload's servers, and no
- * capability is needed.
+ * Redirects a TCP connection to an allowed host, by connecting the caller's own socket to a relay
+ * address. The socket keeps its options and its place in an epoll set. No port is taken from the
+ * workload's servers, and no capability is needed.
+ *
+ * Docker's seccomp profile forbids pidfd_getfd(). There the relay address is written over the one
+ * that the caller passed to connect(), and the call continues.
  *
  * No protection rests on this: the sandbox has no route, and the proxy checks each target itself.
  */
