@@ -110,6 +110,8 @@ struct engine {
 	bool (*has_same_image)(const struct engine *engine, const char *image, int dir);
 	/* Returns whether the sandbox started without proof that its network is isolated. */
 	bool (*is_network_open)(int dir);
+	/* Returns whether an earlier vitro made its container, which then has no relay. */
+	bool (*predates_relay)(const struct engine *engine, int dir);
 	/* Directs a commit of the sandbox away from vitro's own store, or refuses it. */
 	int (*prepare_commit)(const struct engine *engine, int dir, struct image_loader *loader,
 			      struct vitro_error *err);

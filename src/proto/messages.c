@@ -81,6 +81,7 @@ void container_mounts_codec(struct wire *wire, void *object)
 	wire_bool(wire, &mounts->uses_image_workdir);
 	wire_strlist(wire, &mounts->listener);
 	wire_strlist(wire, &mounts->host_files);
+	wire_bool(wire, &mounts->has_name_server);
 }
 
 void tunnel_hello_codec(struct wire *wire, void *object)

@@ -120,6 +120,7 @@ struct container_mounts {
 	bool uses_image_workdir;   /* for a pod with no working directory set: use the image's */
 	struct strlist listener;   /* the probe listener's addresses, which must be unreachable */
 	struct strlist host_files; /* those of `foreign` that make up the image "host" */
+	bool has_name_server;	   /* resolv.conf names the supervisor, in a stopped sandbox too */
 };
 
 /* The first frame that the supervisor receives through a tunnel. */

@@ -243,6 +243,21 @@ def test_a_stopped_sandbox_can_be_saved_rolled_back_and_forked(old, vitro, image
     assert_includes(report(vitro, "diff", fork.id), changes)
 
 
+@pytest.mark.container
+@pytest.mark.parametrize("flags", [["--network=outbound"], ["--allow-host=a.test", "--read-only"]],
+                         ids=["outbound", "read-only"])
+def test_a_restart_gives_a_container_todays_network(old, vitro, image, flags):
+    made = old.start(*on(image), *flags)
+    if "--read-only" not in flags:
+        made(EDIT)
+    listing, changes = made.output(LIST_FILES), report(old, "diff", made.id)
+    vitro("restart", "--time=0", made.id)
+    sandbox = Sandbox(vitro, made.id)
+    assert sandbox.output("ip route; grep ^name /etc/resolv.conf") == "nameserver 127.0.0.11\n"
+    assert sandbox.output(LIST_FILES) == listing
+    assert_includes(report(vitro, "diff", made.id), changes)
+
+
 @pytest.mark.native
 @pytest.mark.parametrize("root", ["host", "rootfs"])
 def test_a_stopped_sandbox_that_has_no_stored_image(old, vitro, busybox, root):

@@ -29,6 +29,7 @@
 	.supervisor_pid = container_supervisor_pid,             \
 	.recover = container_recover,                           \
 	.has_same_image = container_has_same_image,             \
+	.predates_relay = container_predates_relay,             \
 	.prepare_commit = container_prepare_commit,             \
 	.discard = container_discard,                           \
 	.prune = container_prune,                               \

@@ -25,6 +25,7 @@ bool evict_stale_image(const struct client *client, const struct container_recor
 
 int container_plan(const struct sandbox_config *config, const struct image *image, int dir,
 		   pid_t keeper, struct plan *plan, struct vitro_error *err);
+bool container_predates_relay(const struct engine *engine, int dir);
 /* Sets the environment in which the keeper runs the client. */
 int container_pass_environment(struct container_plan *plan, struct vitro_error *err);
 

@@ -189,18 +189,23 @@ static int upgrade_supervisor(const struct client *client, const char *id, int d
 	return container_record_save(record, client->dialect, dir, true, err);
 }
 
+bool container_predates_relay(const struct engine *engine, int dir)
+{
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
+
+	return container_record_load(&record, dialect_of(engine->name), dir, NULL) > 0 &&
+	       record.has_container && !record.has_only_loopback;
+}
+
 static int plan_restart(const struct client *client, const struct sandbox_config *config, int dir,
 			struct container_record *record, struct plan *plan, struct vitro_error *err)
 {
 	struct strlist *line = &plan->container.attach;
 
 	if (plan->settings.network == NETWORK_OUTBOUND && !record->has_only_loopback)
-		return with_hint(
-			error_set(
-				err, VITRO_E_REFUSED,
-				"an earlier vitro put this sandbox on %s's own network, which reaches private addresses",
-				client->dialect->name),
-			err, "save it with `vitro commit`, and start a new one from that image");
+		return error_set(err, VITRO_E_REFUSED,
+				 "the sandbox's container is on %s's own network",
+				 client->dialect->name);
 	TRY(mounts_check_restart(client->dialect, config, record, err));
 	if (record->protocol != PROTOCOL_VERSION)
 		TRY(upgrade_supervisor(client, plan->id, dir, record, err));
@@ -261,6 +266,7 @@ int container_plan(const struct sandbox_config *config, const struct image *imag
 	if (wire_copy(container_mounts_codec, &plan->container.mounts, &record.mounts) < 0 ||
 	    plan_kill(&client, plan) < 0)
 		return error_no_memory(err);
+	plan->container.mounts.has_name_server = config->settings.network != NETWORK_NONE;
 	TRY(require_same_boot(client.dialect, config, &plan->container.mounts, err));
 	TRY(mounts_add_submounts(config, &plan->container.mounts, err));
 	TRY(container_pass_environment(&plan->container, err));

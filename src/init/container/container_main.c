@@ -73,7 +73,7 @@ static int set_up_container(struct tunnel_hello *hello, struct supervisor_option
 	if (!hello->settings.has_run)
 		TRY(check_devices(err));
 	if (!options->handoff_pid)
-		TRY(replace_name_files(&hello->mounts, hello->settings.redirects, err));
+		TRY(replace_name_files(&hello->mounts, err));
 	TRY(set_mount_owners(&hello->mounts, err));
 	/* A single-file image has no /tmp. */
 	if (mkdir("/tmp", 01777) == 0)

@@ -298,8 +298,7 @@ static void add_resolv_conf(const struct expected_mounts *expected)
 	write_all(file, RESOLV_CONF_TEXT, strlen(RESOLV_CONF_TEXT));
 }
 
-int replace_name_files(const struct container_mounts *mounts, bool has_name_server,
-		       struct vitro_error *err)
+int replace_name_files(const struct container_mounts *mounts, struct vitro_error *err)
 {
 	AUTO(expected_release) struct expected_mounts expected = { .is_emulated = is_gvisor() };
 	int replaced;
@@ -308,10 +307,10 @@ int replace_name_files(const struct container_mounts *mounts, bool has_name_serv
 	if (replace_text(&expected, "/etc/hosts", HOSTS_TEXT) < 0)
 		return error_from_errno(err, "cannot replace the engine's /etc/hosts");
 	replaced = replace_text(&expected, "/etc/resolv.conf",
-				has_name_server ? RESOLV_CONF_TEXT : "");
+				mounts->has_name_server ? RESOLV_CONF_TEXT : "");
 	if (replaced < 0)
 		return error_from_errno(err, "cannot replace the engine's /etc/resolv.conf");
-	if (!replaced && has_name_server)
+	if (!replaced && mounts->has_name_server)
 		add_resolv_conf(&expected);
 	return 0;
 }

@@ -14,5 +14,4 @@ int check_labels(const struct container_mounts *mounts, struct vitro_error *err)
  */
 int check_devices(struct vitro_error *err);
 /* An engine fills /etc/hosts and /etc/resolv.conf from the machine's own. This undoes that. */
-int replace_name_files(const struct container_mounts *mounts, bool has_name_server,
-		       struct vitro_error *err);
+int replace_name_files(const struct container_mounts *mounts, struct vitro_error *err);

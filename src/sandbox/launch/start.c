@@ -13,6 +13,7 @@
 #include "fs/lease.h"
 #include "sandbox/files/files.h"
 #include "sandbox/process/dial.h"
+#include "sandbox/snapshot/rollback.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
 #include "sandbox/store/lookup.h"
@@ -202,6 +203,17 @@ int sandbox_start_again(const struct vitro_sandbox *sandbox, struct scratch *sta
 	return 0;
 }
 
+/* A container keeps the network that it was made with, and a read-only one its resolv.conf too. */
+static bool needs_new_container(const struct vitro_sandbox *sandbox,
+				const struct settings *settings)
+{
+	const struct engine *engine = sandbox->record.engine;
+
+	return (settings->network == NETWORK_OUTBOUND ||
+		(settings->network == NETWORK_ALLOW_LIST && settings->read_only)) &&
+	       engine->predates_relay && engine->predates_relay(engine, sandbox->dir);
+}
+
 int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			  struct vitro_sandbox **restarted, struct vitro_error *err)
 {
@@ -217,6 +229,10 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	TRY(sandbox_check_keeps_files(sandbox, "restart", err));
 	TRY(start_settings_load(&startup, sandbox->dir, true, err));
 	TRY(mount_policy_check(&startup.config, NULL, err));
+	if (needs_new_container(sandbox, &startup.config.settings)) {
+		TRY(sandbox_stop(sandbox, STOP_TO_RESTART, grace_ms, err));
+		TRY(rollback_to_present(sandbox, err));
+	}
 	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &state, err));
 	TRY(sandbox_start_again(sandbox, &state, &startup, err));
 	scratch_release(&state);

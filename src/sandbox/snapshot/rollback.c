@@ -1,6 +1,7 @@
 /* Returns a sandbox's files to one of its snapshots. */
 #include "sandbox/snapshot/rollback.h"
 
+#include "sandbox/files/change_list.h"
 #include "sandbox/launch/start.h"
 #include "sandbox/snapshot/restore.h"
 #include "sandbox/snapshot/snapshot.h"
@@ -86,6 +87,25 @@ static int roll_back(const struct vitro_sandbox *sandbox, struct snapshot_table 
 	TRY(snapshot_base_store(sandbox->dir, &base, err));
 	return was_running ? sandbox_start_again(sandbox, &state, &startup, err)
 			   : restore_stopped(engine, &state, &startup, err);
+}
+
+int rollback_to_present(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	AUTO_SNAPSHOT_TABLE struct snapshot_table table = { 0 };
+	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
+	AUTO(change_list_release) struct change_list baseline = { 0 };
+	struct snapshot_base base = { .is_pending = true };
+
+	TRY(snapshot_table_load(sandbox->dir, &table, err));
+	TRY(change_list_load(sandbox->dir, &baseline, err));
+	TRY(snapshot_take(sandbox, &table, NULL, err));
+	TRY(rollback_serial(sandbox->dir, &base.serial, err));
+	base.stack = table.head;
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, 0, &state, err));
+	TRY(sandbox_record_raise_format(sandbox->dir, &sandbox->record, err));
+	/* The snapshot added the engine's own files to it, and the new container has others. */
+	TRY(change_list_store(sandbox->dir, &baseline, err));
+	return snapshot_base_store(sandbox->dir, &base, err);
 }
 
 int vitro_sandbox_rollback(const struct vitro_sandbox *sandbox, const char *label,
