@@ -33,7 +33,7 @@ def measure(workspace: Workspace) -> Iterator[Figure]:
             time.sleep(0.01)
         rounds.append((first, second, removal, time.monotonic() - began))
         output_of([vitro, "image", "rm", "first", "second"])
-    first, second, removal, deletion = map(statistics.median, zip(*rounds))
+    first, second, removal, deletion = (statistics.median(times) for times in zip(*rounds))
     yield duration("commit again after a one-file change", second, "first commit", first,
                    at_most=0.5)
     yield duration("rm of 50,000 files", removal, "their deletion", deletion, at_most=0.5)

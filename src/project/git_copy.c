@@ -246,7 +246,21 @@ static bool is_object(const struct walk_entry *entry)
 			: digits >= 38 && !entry->name[digits]);
 }
 
-static int add_objects(struct git_copy *copy, const char *top, const char *directory,
+/* A downloaded .git could name any repository of the user's, in an alternate or a link. */
+static int may_take_objects(const struct listing *listing, const char *top, const char *directory)
+{
+	struct git_copy *copy = listing->copy;
+	AUTO_FREE char *path = format_text("%s/info/alternates", top);
+
+	if (!path)
+		return -1;
+	if (path_is_within(directory, listing->repository.common) ||
+	    path_is_within(directory, copy->settings->source) || is_included(copy, path))
+		return 1;
+	return strlist_has(copy->left_out, path) ? 0 : strlist_add(copy->left_out, path);
+}
+
+static int add_objects(const struct listing *listing, const char *top, const char *directory,
 		       const char *name, struct strlist *seen, unsigned depth)
 {
 	AUTO_FREE char *path = format_text("%s/%s", *name == '/' ? "" : directory, name);
@@ -258,11 +272,13 @@ static int add_objects(struct git_copy *copy, const char *top, const char *direc
 
 	if (!real || strlist_has(seen, real) || depth > MAX_ALTERNATE_DEPTH)
 		return real || is_inaccessible(errno) ? 0 : -1;
+	if ((status = may_take_objects(listing, top, real)) <= 0)
+		return status;
 	TRY(strlist_add(seen, real));
 	TRY(walk_start(&walk, AT_FDCWD, real));
 	while ((status = next_entry(&walk, &entry)) > 0) {
 		if (is_object(&entry))
-			TRY(add_entry(copy, top, real, &entry));
+			TRY(add_entry(listing->copy, top, real, &entry));
 		else
 			walk_skip(&walk);
 	}
@@ -270,7 +286,7 @@ static int add_objects(struct git_copy *copy, const char *top, const char *direc
 	TRY(read_git_file(real, "info/alternates", 0, &alternates));
 	for (char *rest = alternates.data, *line; (line = strsep(&rest, "\n"));)
 		if (*line && *line != '#')
-			TRY(add_objects(copy, top, real, line, seen, depth + 1));
+			TRY(add_objects(listing, top, real, line, seen, depth + 1));
 	return 0;
 }
 
@@ -287,8 +303,7 @@ static int add_object_store(struct listing *listing)
 	TRY(add_directory(listing, top, ""));
 	TRY(add_directory(listing, top, "info"));
 	if (!strchr(listing->top, '/') || strcmp(listing->repository.common, of_project) != 0)
-		return add_objects(listing->copy, top, listing->repository.common, "objects", &seen,
-				   0);
+		return add_objects(listing, top, listing->repository.common, "objects", &seen, 0);
 	for (const char *rest = top; *rest; rest = glob_next_name(rest))
 		TRY(buffer_printf(&text, "../"));
 	TRY(buffer_printf(&text, ".git/objects\n"));

@@ -23,7 +23,6 @@ LAYOUTS = {
     "worktree of a bare repository":
         "git clone -q --bare origin bare.git; git -C bare.git worktree add -q ../project",
     "submodules": WITH_SUBMODULE.format("project", "sub"),
-    "alternates": "git clone -qs origin between; git clone -qs between project",
     "shallow": "git clone -q --depth 1 file://$PWD/origin project",
     "partial": "git -C origin config uploadpack.allowFilter true;"
                "git clone -q --filter=blob:none file://$PWD/origin project",
@@ -66,6 +65,17 @@ def test_a_subdirectory_has_no_repository_but_keeps_its_tracked_files(developer)
     developer.repository()
     developer.shell("echo A=1 >lib/.env.test; git add .; echo A=2 >lib/.env")
     assert developer.run("ls -A", project="project/lib").out.split() == [".env.test", "code"]
+
+
+@pytest.mark.parametrize("layout", [
+    "git clone -qs private between; git clone -qs between project",
+    "git clone -q private project; cd project/.git; rm -r objects; ln -s ../../private/.git/ob*"])
+def test_objects_of_another_repository_come_in_only_when_included(developer, layout):
+    developer.repository("private")
+    developer.shell(layout, ".")
+    done = developer.run("find .git/objects/ -type f")
+    assert done.out == "" and ".git/objects/info/alternates" in left_out(done)
+    assert developer.run(COMMIT, "--include", ".git/objects/info/alternates").out == AUTHOR
 
 
 def test_a_git_file_cannot_bring_in_another_repository(developer):
