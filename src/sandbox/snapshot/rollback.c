@@ -98,7 +98,7 @@ int rollback_to_present(const struct vitro_sandbox *sandbox, struct vitro_error 
 
 	TRY(snapshot_table_load(sandbox->dir, &table, err));
 	TRY(change_list_load(sandbox->dir, &baseline, err));
-	TRY(snapshot_take(sandbox, &table, NULL, err));
+	TRY(snapshot_take(sandbox, &table, NULL, NULL, err));
 	TRY(rollback_serial(sandbox->dir, &base.serial, err));
 	base.stack = table.head;
 	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, 0, &state, err));
