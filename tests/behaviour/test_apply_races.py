@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.native, pytest.mark.any_user, pytest.mark.stepped]
 
 TREE = {name: lines(name) for name in ("merged", "renamed", "dir/gone", "shape")}
 IN_SANDBOX = """sed -i '$s/^/box/' merged; mv renamed target; rm -r dir shape; mkdir shape
-                echo new >shape/new; echo shape >.gitignore"""
+                echo new >shape/new; echo dir >.gitignore"""
 ON_HOST = "sed -i 1s/^/host/ merged renamed"
 
 
@@ -47,7 +47,7 @@ def test_apply_that_is_killed_can_be_finished_after_more_work(start, work):
         assert trees.read(box.path) == {
             "merged": b"host" + lines("merged", 19).encode() + b"moreboxmerged line 20\n",
             "target": b"host" + lines("renamed").encode(),
-            "shape/new": b"new\n", ".gitignore": b"shape\n"}, call.step
+            "shape/new": b"new\n", ".gitignore": b"dir\n"}, call.step
 
 
 def save_by_rename(path):
