@@ -3,7 +3,6 @@
 
 #include <git2.h>
 #include <git2/sys/hashsig.h>
-#include <git2/sys/repository.h>
 
 #include "base/dlopen.h"
 
@@ -12,11 +11,6 @@
 	X(git_hashsig_compare)        \
 	X(git_hashsig_create)         \
 	X(git_hashsig_free)           \
-	X(git_ignore_path_is_ignored) \
-	X(git_index_find)             \
-	X(git_index_find_prefix)      \
-	X(git_index_free)             \
-	X(git_index_open)             \
 	X(git_indexer_append)         \
 	X(git_indexer_commit)         \
 	X(git_indexer_free)           \
@@ -42,13 +36,7 @@
 	X(git_patch_free)             \
 	X(git_patch_from_buffers)     \
 	X(git_patch_line_stats)       \
-	X(git_patch_print)            \
-	X(git_repository_commondir)   \
-	X(git_repository_free)        \
-	X(git_repository_new)         \
-	X(git_repository_open_ext)    \
-	X(git_repository_path)        \
-	X(git_repository_set_workdir)
+	X(git_patch_print)
 
 struct libgit2 {
 	LIBGIT2_FUNCTIONS(DYNAMIC_POINTER)

@@ -1,4 +1,5 @@
 git_sources = files(
+  'gitignore.c',
   'libgit2.c',
   'line_diff.c',
   'object_format.c',

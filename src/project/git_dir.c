@@ -201,6 +201,23 @@ int index_list_paths(const struct buffer *index, bool with_intended, struct strl
 	return 0;
 }
 
+/* Compares as if `directory` ended with a slash, and the item right after that. */
+static int compare_directory(const void *directory, const void *item)
+{
+	const char *path = *(char *const *)item;
+	const size_t size = strlen(directory);
+	const int order = strncmp(directory, path, size);
+
+	return order ? order : '/' - (unsigned char)path[size];
+}
+
+bool index_has(const struct strlist *paths, const char *path)
+{
+	return paths->count > 0 &&
+	       (strlist_has_sorted(paths, path) ||
+		bsearch(path, paths->items, paths->count, sizeof(char *), compare_directory));
+}
+
 int gitdir_list_tracked(const struct gitdir *repository, struct strlist *paths)
 {
 	AUTO_BUFFER struct buffer index = { 0 };

@@ -32,5 +32,7 @@ bool gitdir_has_reftable(const struct gitdir *repository);
  * it is damaged or split. `with_intended` includes those of `git add --intent-to-add`.
  */
 int index_list_paths(const struct buffer *index, bool with_intended, struct strlist *paths);
-/* Lists the paths in the repository's index in that way. They are sorted. */
+/* Returns whether such a list, once sorted, has `path` or a file below it. */
+bool index_has(const struct strlist *paths, const char *path);
+/* Lists the paths in the repository's index, sorted, as index_list_paths() does. */
 int gitdir_list_tracked(const struct gitdir *repository, struct strlist *paths);

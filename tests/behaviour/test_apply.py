@@ -175,6 +175,20 @@ def test_the_sandboxs_rules_do_not_hide_what_it_tracks(project, work, setting):
                                      *unsure]
 
 
+def test_rules_are_read_as_git_reads_them(project, work):
+    """The project is a subdirectory, so some rules come from above it."""
+    top = trees.make(work / "top", {".gitignore": "*.log\ncache\n/app/lib/*\n", "mine": "*.swp\n"})
+    git(top, "init", "-q")
+    git(top, "config", "core.excludesFile", top / "mine")
+    git(top, "config", "core.ignoreCase", "true")
+    (top / ".git/info/exclude").write_text("*.tmp\n!b.swp\n")
+    box = project({"data/.gitignore": "!*.log\n!cache\n", "lib/.gitignore": "!a\\ b\n"},
+                  name="top/app")
+    box("""mkdir cache data/cache
+           touch a.LOG a.swp b.swp a.tmp cache/a data/a.log data/cache/a 'lib/a b' lib/c""")
+    assert sorted(box.changes()) == ["b.swp", "data/a.log", "data/cache/a", "lib/a b"]
+
+
 def test_rules_of_a_submodule_and_of_a_directory_without_git(project, work):
     nested = trees.make(work / "project/nested", {"tracked.log": "1\n", ".gitignore": "*.o\n"})
     git(nested, "init", "-q")

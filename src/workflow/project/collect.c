@@ -136,7 +136,7 @@ static int host_skips(struct vitro_changes *changes, const char *path, bool is_d
 		    (status = ignore_matches(&changes->rules, named, true, err)) != 0)
 			return status < 0 ? status : 0;
 	}
-	TRY(status = is_in_base ? ignore_is_tracked(&changes->rules, path, is_directory, err) : 0);
+	TRY(status = is_in_base ? ignore_is_tracked(&changes->rules, path, err) : 0);
 	return !status;
 }
 
@@ -163,7 +163,7 @@ static int sandbox_skips(struct collector *collector, const char *path, bool is_
 		return error_no_memory(err);
 	if (lstat(on_host, &st) == 0)
 		return 0;
-	TRY(is_tracked = ignore_is_tracked(&changes->rules, path, is_directory, err));
+	TRY(is_tracked = ignore_is_tracked(&changes->rules, path, err));
 	if (!is_tracked)
 		TRY(is_tracked = sandbox_ignore_is_tracked(&collector->own_rules, path, err));
 	return !is_tracked;

@@ -3,180 +3,184 @@
 #include <ctype.h>
 #include <fcntl.h>
 
-#include "base/io.h"
 #include "base/text/invisible.h"
 #include "base/text/utf8.h"
 #include "fs/path.h"
-#include "git/libgit2.h"
-#include "workflow/project/base.h"
-
-#define MAX_IGNORE_FILE (16U << 20)
+#include "git/gitignore.h"
+#include "project/git_dir.h"
 
 struct work_tree {
 	char *top; /* absolute */
 	bool has_git;
-	git_repository *repository;
+	struct gitdir repository;  /* has no `common` if the .git leads nowhere */
+	struct gitignore excludes; /* the user's and the repository's own */
 	bool has_read_index;
-	git_index *index; /* NULL if it cannot be read */
+	bool has_whole_index;
+	struct strlist tracked;
 };
 
-static void tree_release(const struct libgit2 *git, struct work_tree *tree)
+struct ignore_level {
+	char *path; /* absolute */
+	size_t tree;
+	bool is_ignored;
+	struct gitignore patterns;
+};
+
+static void leave_level(struct ignore_rules *rules)
 {
-	git->git_index_free(tree->index);
-	git->git_repository_free(tree->repository);
-	free(tree->top);
+	gitignore_release(&rules->levels[--rules->depth].patterns);
+	free(rules->levels[rules->depth].path);
 }
 
 void ignore_rules_release(struct ignore_rules *rules)
 {
-	for (size_t i = 0; i < rules->tree_count; i++)
-		tree_release(rules->git, &rules->trees[i]);
-	free(rules->trees);
-	free(rules->directory);
-}
-
-static int cannot_read(const struct ignore_rules *rules, struct vitro_error *err)
-{
-	return error_set(err, VITRO_E_IO, "cannot read the ignore rules of %s: %s", rules->source,
-			 libgit2_reason(rules->git));
-}
-
-/*
- * .gitignore files also count where there is no repository, or one that libgit2 refuses because of
- * its format or its owner.
- */
-static int open_tree(struct ignore_rules *rules, const char *top, bool has_git,
-		     struct vitro_error *err)
-{
-	const struct libgit2 *git = rules->git;
-	struct work_tree tree = { .top = strdup(top), .has_git = has_git };
-	struct work_tree *added = NULL;
-	int status = 0;
-
-	if (!has_git || git->git_repository_open_ext(&tree.repository, top,
-						     GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) < 0)
-		status = git->git_repository_new(&tree.repository);
-	/* This fails if the host's directory is gone, which then has no rules. */
-	if (status == 0 && git->git_repository_set_workdir(tree.repository, top, false) < 0)
-		git->git_repository_free(take_pointer(&tree.repository));
-	if (status == 0 && tree.top)
-		added = ARRAY_ADD(rules->trees, rules->tree_count);
-	if (!added) {
-		tree_release(git, &tree);
-		return error_no_memory(err);
+	while (rules->depth > 0)
+		leave_level(rules);
+	free(rules->levels);
+	for (size_t i = 0; i < rules->tree_count; i++) {
+		gitdir_release(&rules->trees[i].repository);
+		gitignore_release(&rules->trees[i].excludes);
+		strlist_release(&rules->trees[i].tracked);
+		free(rules->trees[i].top);
 	}
-	*added = tree;
-	return 0;
+	free(rules->trees);
 }
 
-static const char *below(const struct work_tree *tree, const char *absolute)
+static int add_file(struct gitignore *patterns, const char *directory, const char *name, int flags)
 {
-	const char *rest = absolute + strlen(tree->top);
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	TRY(read_git_file(directory, name, flags, &text));
+	return gitignore_add(patterns, (struct slice){ text.data, text.size });
+}
+
+static int read_excludes(struct work_tree *tree)
+{
+	const struct gitdir *repository = &tree->repository;
+	const char *setting = gitconfig_get(&repository->config, "core.excludesfile");
+	AUTO_GITCONFIG struct gitconfig global = { 0 };
+	AUTO_FREE char *path = NULL;
+
+	TRY(gitconfig_read_global(&global, repository->own));
+	if (!setting)
+		setting = gitconfig_get(&global, "core.excludesfile");
+	path = setting ? gitconfig_path(tree->top, setting) : gitconfig_user_file("ignore");
+	tree->excludes.ignores_case = gitconfig_is_true(&repository->config, "core.ignorecase");
+	TRY(path ? add_file(&tree->excludes, "", path, 0) : -1);
+	return add_file(&tree->excludes, repository->common, "info/exclude", 0);
+}
+
+static bool has_git(const char *directory)
+{
+	AUTO_FREE char *git = format_text("%s/.git", directory);
+
+	return git && access(git, F_OK) == 0;
+}
+
+/* .gitignore files also count where there is no repository. */
+static int find_tree(struct ignore_rules *rules, const char *top, size_t *index)
+{
+	struct work_tree *tree;
+	int found;
+
+	for (*index = 0; *index < rules->tree_count; ++*index)
+		if (strcmp(rules->trees[*index].top, top) == 0)
+			return 0;
+	if (!(tree = ARRAY_ADD(rules->trees, rules->tree_count)) || !(tree->top = strdup(top)))
+		return -1;
+	tree->has_git = has_git(top);
+	TRY(found = gitdir_open(&tree->repository, top));
+	return found ? read_excludes(tree) : 0;
+}
+
+static const char *below(const char *directory, const char *absolute)
+{
+	const char *rest = absolute + strlen(directory);
 
 	return rest + (*rest == '/');
 }
 
-/* Cuts `directory` to the nearest of itself and its parents that has a .git, above `limit`. */
-static bool find_top(char *directory, size_t limit)
+/* `absolute` is in the last level. The nearest file that has a match decides. */
+static bool is_ignored(const struct ignore_rules *rules, const char *absolute, bool is_directory)
 {
-	for (char *end = strchr(directory, '\0'); end && (size_t)(end - directory) > limit;
-	     end = strrchr(directory, '/')) {
-		AUTO_FREE char *git = NULL;
+	const struct ignore_level *last = &rules->levels[rules->depth - 1];
+	const struct work_tree *tree = &rules->trees[last->tree];
+	enum gitignore_verdict verdict = last->is_ignored ? GITIGNORE_IGNORED : GITIGNORE_UNDECIDED;
 
-		*end = '\0';
-		git = format_text("%s/.git", directory);
-		if (git && access(git, F_OK) == 0)
-			return true;
-	}
-	return false;
+	for (size_t i = rules->depth; !verdict && i-- > 0 && rules->levels[i].tree == last->tree;)
+		verdict = gitignore_match(&rules->levels[i].patterns,
+					  below(rules->levels[i].path, absolute), is_directory);
+	if (!verdict)
+		verdict =
+			gitignore_match(&tree->excludes, below(tree->top, absolute), is_directory);
+	return verdict == GITIGNORE_IGNORED;
 }
 
-/*
- * libgit2 drops a line such as !keep.log unless an earlier line of the same file matches the name,
- * whereas Git lets it override the files above.
- */
-static bool is_excepted(const struct work_tree *tree, const char *absolute)
+/* The directory is the first `size` bytes of `absolute`. */
+static int add_level(struct ignore_rules *rules, const char *absolute, size_t size)
 {
-	const char *name = path_last_name(absolute);
-
-	for (const char *slash = below(tree, absolute) - 1; slash; slash = strchr(slash + 1, '/')) {
-		AUTO_FREE char *path =
-			format_text("%.*s/.gitignore", (int)(slash - absolute), absolute);
-		AUTO_BUFFER struct buffer text = { 0 };
-
-		if (!path || read_file(AT_FDCWD, path, MAX_IGNORE_FILE, &text) < 0 || !text.size)
-			continue;
-		for (char *rest = text.data + utf8_bom_size(text.data, text.size); rest;) {
-			char *line = strsep(&rest, "\r\n");
-			char *end = strchr(line, '\0');
-
-			while (end > line && (end[-1] == ' ' || end[-1] == '/'))
-				*--end = '\0';
-			if (*line++ == '!' && (strcmp(line, name) == 0 ||
-					       strcmp(line, *line == '/' ? slash : slash + 1) == 0))
-				return true;
-		}
-	}
-	return false;
-}
-
-static int tree_ignores(const struct ignore_rules *rules, const struct work_tree *tree,
-			const char *absolute, bool is_directory, struct vitro_error *err)
-{
-	AUTO_FREE char *path = format_text("%s%s", below(tree, absolute), is_directory ? "/" : "");
-	int is_ignored = 0;
+	AUTO_FREE char *path = strndup(absolute, size);
+	struct ignore_level level = { 0 }, *added;
 
 	if (!path)
-		return error_no_memory(err);
-	if (tree->repository &&
-	    rules->git->git_ignore_path_is_ignored(&is_ignored, tree->repository, path) < 0)
-		return cannot_read(rules, err);
-	return is_ignored && !is_excepted(tree, absolute);
+		return -1;
+	if (rules->depth == 0 || has_git(path)) {
+		TRY(find_tree(rules, path, &level.tree));
+	} else {
+		level.tree = rules->levels[rules->depth - 1].tree;
+		level.is_ignored = is_ignored(rules, path, true);
+	}
+	if (!(added = ARRAY_ADD(rules->levels, rules->depth)))
+		return -1;
+	*added = level;
+	added->path = take_pointer(&path);
+	added->patterns.ignores_case = rules->trees[level.tree].excludes.ignores_case;
+	return add_file(&added->patterns, added->path, ".gitignore", O_NOFOLLOW);
+}
+
+/* Makes the parent of `absolute` the last level. */
+static int enter_parent(struct ignore_rules *rules, const char *absolute)
+{
+	const char *rest;
+
+	while (rules->depth > 1 &&
+	       (!path_is_within(absolute, rules->levels[rules->depth - 1].path) ||
+		strcmp(absolute, rules->levels[rules->depth - 1].path) == 0))
+		leave_level(rules);
+	rest = below(rules->levels[rules->depth - 1].path, absolute);
+	for (const char *slash; (slash = strchr(rest, '/')); rest = slash + 1)
+		TRY(add_level(rules, absolute, (size_t)(slash - absolute)));
+	return 0;
 }
 
 /* A repository above the project has no say if it ignores the whole project, as one in ~ may. */
-static int open_own_tree(struct ignore_rules *rules, struct vitro_error *err)
+static int enter_top(struct ignore_rules *rules)
 {
 	AUTO_FREE char *top = strdup(rules->source);
-	int is_ignored = 0;
 
-	TRY(top ? libgit2_load(&rules->git, err) : error_no_memory(err));
-	if (find_top(top, 0)) {
-		TRY(open_tree(rules, top, true, err));
-		if (strcmp(top, rules->source) != 0)
-			is_ignored = tree_ignores(rules, rules->trees, rules->source, true, err);
-		if (is_ignored <= 0)
-			return is_ignored;
-		tree_release(rules->git, &rules->trees[--rules->tree_count]);
+	if (!top)
+		return -1;
+	while (*top && !has_git(top))
+		*strrchr(top, '/') = '\0';
+	if (*top && strcmp(top, rules->source) != 0) {
+		TRY(add_level(rules, top, strlen(top)));
+		TRY(enter_parent(rules, rules->source));
+		if (!is_ignored(rules, rules->source, true))
+			return 0;
+		while (rules->depth > 0)
+			leave_level(rules);
 	}
-	return open_tree(rules, rules->source, false, err);
+	return add_level(rules, rules->source, strlen(rules->source));
 }
 
 /* Sets `tree` to the work tree whose rules apply to `path`, and `absolute` to its full path. */
 static int locate(struct ignore_rules *rules, const char *path, struct work_tree **tree,
 		  char **absolute, struct vitro_error *err)
 {
-	AUTO_FREE char *directory = project_parent(path);
-	AUTO_FREE char *top = directory ? path_clean(rules->source, directory) : NULL;
-
-	if (!top || !(*absolute = path_clean(rules->source, path)))
-		return error_no_memory(err);
-	if (rules->tree_count == 0)
-		TRY(open_own_tree(rules, err));
-	if (!rules->directory || strcmp(rules->directory, directory) != 0) {
-		const bool is_nested = find_top(top, strlen(rules->source));
-		size_t index = 0;
-
-		while (is_nested && index < rules->tree_count &&
-		       strcmp(rules->trees[index].top, top) != 0)
-			index++;
-		if (index == rules->tree_count)
-			TRY(open_tree(rules, top, true, err));
-		rules->tree = index;
-		free(rules->directory);
-		rules->directory = take_pointer(&directory);
-	}
-	*tree = &rules->trees[rules->tree];
+	if (!(*absolute = path_clean(rules->source, path)) ||
+	    (rules->depth == 0 && enter_top(rules) < 0) || enter_parent(rules, *absolute) < 0)
+		return error_from_errno(err, "cannot read the ignore rules of %s", rules->source);
+	*tree = &rules->trees[rules->levels[rules->depth - 1].tree];
 	return 0;
 }
 
@@ -187,56 +191,42 @@ int ignore_matches(struct ignore_rules *rules, const char *path, bool is_directo
 	struct work_tree *tree;
 
 	TRY(locate(rules, path, &tree, &absolute, err));
-	return tree_ignores(rules, tree, absolute, is_directory, err);
+	return is_ignored(rules, absolute, is_directory);
 }
 
-static void read_index(const struct libgit2 *git, struct work_tree *tree)
+/* A new repository has no index yet. */
+static int read_index(struct work_tree *tree)
 {
-	const char *own = tree->repository ? git->git_repository_path(tree->repository) : NULL;
-	AUTO_FREE char *path =
-		own ? format_text("%sindex", own) : format_text("%s/.git/index", tree->top);
+	AUTO_BUFFER struct buffer index = { 0 };
+	int is_whole;
 
 	tree->has_read_index = true;
-	if (path && (own || access(path, R_OK) == 0) && git->git_index_open(&tree->index, path) < 0)
-		tree->index = NULL;
+	TRY(read_git_file(tree->repository.own, "index", 0, &index));
+	TRY(is_whole = index.size > 0 ? index_list_paths(&index, true, &tree->tracked) : 1);
+	tree->has_whole_index = is_whole;
+	return 0;
 }
 
-int ignore_is_tracked(struct ignore_rules *rules, const char *path, bool is_directory,
-		      struct vitro_error *err)
+int ignore_is_tracked(struct ignore_rules *rules, const char *path, struct vitro_error *err)
 {
 	AUTO_FREE char *absolute = NULL;
-	AUTO_FREE char *prefix = NULL;
 	struct work_tree *tree;
-	size_t position;
 
 	TRY(locate(rules, path, &tree, &absolute, err));
-	if (!tree->has_git)
-		return 0;
-	if (!tree->has_read_index)
-		read_index(rules->git, tree);
-	/* To show an ignored file is better than to lose a tracked one. A submodule is one entry.
-	 */
-	if (!tree->index ||
-	    rules->git->git_index_find(&position, tree->index, below(tree, absolute)) == 0)
-		return 1;
-	if (!(prefix = format_text("%s/", below(tree, absolute))))
-		return error_no_memory(err);
-	return is_directory &&
-	       rules->git->git_index_find_prefix(&position, tree->index, prefix) == 0;
+	if (tree->repository.common && !tree->has_read_index && read_index(tree) < 0)
+		return error_from_errno(err, "cannot read Git's index of %s", tree->top);
+	/* To show an ignored file is better than to lose a tracked one. */
+	return tree->has_git &&
+	       (!tree->has_whole_index || index_has(&tree->tracked, below(tree->top, absolute)));
 }
 
 int ignore_is_repository(struct ignore_rules *rules, const char *path, struct vitro_error *err)
 {
 	AUTO_FREE char *absolute = NULL;
-	AUTO_FREE char *repository = NULL;
 	struct work_tree *tree;
-	const char *common;
 
 	TRY(locate(rules, path, &tree, &absolute, err));
-	common = tree->repository ? rules->git->git_repository_commondir(tree->repository) : NULL;
-	if (common && !(repository = path_clean("/", common)))
-		return error_no_memory(err);
-	return repository && strcmp(repository, absolute) == 0;
+	return tree->repository.common && strcmp(tree->repository.common, absolute) == 0;
 }
 
 /* HFS+ skips invisible characters. NTFS has short names, and drops what follows the name here. */

@@ -1,25 +1,13 @@
 #include "workflow/project/sandbox_ignore.h"
 
-#include <fnmatch.h>
-
-#include "base/text/glob.h"
-#include "base/text/slice.h"
-#include "base/text/utf8.h"
-#include "fs/path.h"
+#include "git/gitignore.h"
 #include "project/git_dir.h"
 #include "sandbox/files/change_list.h"
 
 /* Past any of these limits the rules hide nothing, so the changes are only more complete. */
 #define MAX_RULES_SIZE (1U << 20)
 #define MAX_TOTAL_SIZE (128U << 20)
-#define MAX_WORK (UINT64_C(1) << 30) /* bytes of patterns tried */
-
-struct ignore_pattern {
-	char *glob;
-	bool is_exception;
-	bool is_anchored;
-	bool needs_directory;
-};
+#define MAX_WORK (UINT64_C(1) << 33) /* bytes of patterns tried */
 
 struct ignore_directory {
 	char *path;
@@ -27,8 +15,7 @@ struct ignore_directory {
 	bool is_work_tree;
 	bool has_listed_rules; /* otherwise its .gitignore is that of the base */
 	uint64_t rules_size;
-	struct ignore_pattern *patterns;
-	size_t pattern_count;
+	struct gitignore patterns;
 	bool has_read_index;
 	bool has_whole_index;
 	struct strlist tracked;
@@ -51,9 +38,7 @@ void sandbox_ignore_release(struct sandbox_ignore *rules)
 	for (size_t i = 0; i < rules->count; i++) {
 		struct ignore_directory *directory = &rules->directories[i];
 
-		while (directory->pattern_count > 0)
-			free(directory->patterns[--directory->pattern_count].glob);
-		free(directory->patterns);
+		gitignore_release(&directory->patterns);
 		strlist_release(&directory->tracked);
 		free(directory->path);
 	}
@@ -86,39 +71,12 @@ static int read_texts(struct reading *reading, struct vitro_error *err)
 			  err);
 }
 
-static bool drop_last(struct slice *line, char letter)
-{
-	const bool drops = line->size > 1 && line->at[line->size - 1] == letter &&
-			   line->at[line->size - 2] != '\\';
-
-	line->size -= drops;
-	return drops;
-}
-
 static int add_patterns(struct sandbox_ignore *rules, struct ignore_directory *directory,
 			struct slice text, struct vitro_error *err)
 {
-	if (text.size > 0 && utf8_bom_size(text.at, text.size))
-		text = slice_between(text.at + utf8_bom_size(text.at, text.size), slice_end(text));
-	while (text.size > 0 && rules->bytes <= MAX_TOTAL_SIZE) {
-		struct slice line = slice_split(&text, '\n');
-		struct ignore_pattern *pattern;
-
-		if (line.size == 0 || *line.at == '#')
-			continue;
-		if (!(pattern = ARRAY_ADD(directory->patterns, directory->pattern_count)))
-			return error_no_memory(err);
-		rules->bytes += sizeof(*pattern);
-		drop_last(&line, '\r');
-		while (drop_last(&line, ' '))
-			continue;
-		pattern->is_exception = slice_skip(&line, "!");
-		pattern->needs_directory = drop_last(&line, '/');
-		pattern->is_anchored = slice_find(line, "/");
-		slice_skip(&line, "/");
-		if (!(pattern->glob = strndup(line.at, line.size)))
-			return error_no_memory(err);
-	}
+	if (rules->bytes <= MAX_TOTAL_SIZE && gitignore_add(&directory->patterns, text) < 0)
+		return error_no_memory(err);
+	rules->bytes += directory->patterns.size;
 	return 0;
 }
 
@@ -218,24 +176,20 @@ static const char *below(const struct ignore_directory *directory, const char *p
 bool sandbox_ignore_matches(struct sandbox_ignore *rules, const char *path, bool is_directory)
 {
 	const struct ignore_directory *directory = find_parent(rules, path);
-	const char *name = path_last_name(path);
 
 	if (rules->bytes > MAX_TOTAL_SIZE)
 		return false;
 	if (directory && directory->is_ignored && !directory->is_work_tree)
 		return true;
 	while (directory) {
-		for (size_t i = directory->pattern_count; i-- > 0;) {
-			const struct ignore_pattern *pattern = &directory->patterns[i];
+		const enum gitignore_verdict verdict =
+			(rules->work += directory->patterns.size) > MAX_WORK
+				? GITIGNORE_KEPT
+				: gitignore_match(&directory->patterns, below(directory, path),
+						  is_directory);
 
-			if ((rules->work += strlen(pattern->glob) + 1) > MAX_WORK)
-				return false;
-			if ((is_directory || !pattern->needs_directory) &&
-			    (pattern->is_anchored
-				     ? glob_matches(pattern->glob, below(directory, path))
-				     : fnmatch(pattern->glob, name, 0) == 0))
-				return !pattern->is_exception;
-		}
+		if (verdict != GITIGNORE_UNDECIDED)
+			return verdict == GITIGNORE_IGNORED;
 		directory = directory->is_work_tree ? NULL : find_parent(rules, directory->path);
 	}
 	return false;
@@ -263,16 +217,10 @@ static int read_index(struct sandbox_ignore *rules, struct ignore_directory *top
 	return is_whole < 0 ? error_no_memory(err) : 0;
 }
 
-static int compare_prefix(const void *prefix, const void *item)
-{
-	return strncmp(prefix, *(char *const *)item, strlen(prefix));
-}
-
 int sandbox_ignore_is_tracked(struct sandbox_ignore *rules, const char *path,
 			      struct vitro_error *err)
 {
 	struct ignore_directory *top = find_parent(rules, path);
-	AUTO_FREE char *prefix = NULL;
 
 	while (top && !top->is_work_tree)
 		top = find_parent(rules, top->path);
@@ -280,10 +228,5 @@ int sandbox_ignore_is_tracked(struct sandbox_ignore *rules, const char *path,
 		return 0;
 	if (!top->has_read_index)
 		TRY(read_index(rules, top, err));
-	if (!top->has_whole_index || strlist_has_sorted(&top->tracked, below(top, path)))
-		return 1;
-	if (!(prefix = format_text("%s/", below(top, path))))
-		return error_no_memory(err);
-	return top->tracked.count > 0 && bsearch(prefix, top->tracked.items, top->tracked.count,
-						 sizeof(char *), compare_prefix);
+	return !top->has_whole_index || index_has(&top->tracked, below(top, path));
 }

@@ -1,6 +1,6 @@
 /*
  * Says which paths the sandbox's own .gitignore files ignore, and which its own index tracks. Both
- * are hostile, so libgit2 sees neither. Paths are relative to the project.
+ * are hostile. Paths are relative to the project.
  */
 #pragma once
 
