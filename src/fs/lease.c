@@ -91,6 +91,18 @@ void id_unlock(int parent, const char *id)
 	errno = saved;
 }
 
+int directory_hold(int dir)
+{
+	return set_lock(dir, F_RDLCK, 0);
+}
+
+bool directory_is_held(int parent, const char *name)
+{
+	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir >= 0 && is_locked(dir, 0);
+}
+
 /* Checks the locks in the order in which an owner takes them, so that a hand-over is not missed. */
 static bool has_owner(int parent, const char *id)
 {

@@ -38,5 +38,9 @@ bool lease_is_taken(int lease, enum lease_part part);
 int id_lock(int parent, const char *id);
 void id_unlock(int parent, const char *id);
 
+/* Keeps a cache's directory from being collected for as long as `dir` is open. */
+int directory_hold(int dir);
+bool directory_is_held(int parent, const char *name);
+
 /* Lists the directories in `parent` that have no owner. They will never have one again. */
 int list_unowned(int parent, struct strlist *ids);

@@ -98,7 +98,8 @@ int project_cache_collect(const struct project_cache *cache, const struct strlis
 
 		if (!is_id(name))
 			continue;
-		if (strlist_has(&pins, name) || (current && strlist_has(current, name))) {
+		if (strlist_has(&pins, name) || (current && strlist_has(current, name)) ||
+		    directory_is_held(cache->dir, name)) {
 			has_layers = true;
 			continue;
 		}
@@ -152,12 +153,14 @@ int project_caches_collect(bool only_orphans, struct vitro_error *err)
 static int list_unused_in(int parent, const char *key, const struct strlist *pins,
 			  struct strlist *paths)
 {
+	AUTO_CLOSE int dir = tree_open(parent, key, O_PATH | O_DIRECTORY);
 	AUTO_STRLIST struct strlist names = { 0 };
 	bool has_layers = false;
 
 	TRY(directory_entries(parent, key, &names));
 	for (size_t i = 0; i < names.count; i++) {
-		if (strlist_has(pins, names.items[i]))
+		if (strlist_has(pins, names.items[i]) ||
+		    (is_id(names.items[i]) && directory_is_held(dir, names.items[i])))
 			has_layers = true;
 		else if (is_id(names.items[i]))
 			TRY(strlist_take(paths,

@@ -1,5 +1,6 @@
 """df, what prune frees, and deletion in the background."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ import pytest
 from support import leaks, oci, trees
 from support.stepping import Stepped
 from support.store import Store
+from support.timing import wait_for
 
 pytest_plugins = ["support.build_fixtures"]
 pytestmark = [pytest.mark.persistent, pytest.mark.trimmed_on("docker", "podman", "guest")]
@@ -109,6 +111,36 @@ def test_prune_removes_old_builds_but_no_image_that_the_user_named(vitro, on_bus
     assert pruned["builds"] == 2 and not named.exists() and not unnamed.exists()
     assert made_up not in images() and on_busybox.name in images()
     assert (pruned["freed"]["builds"] > MIB) == (vitro.engine == "native")
+
+
+@native
+@pytest.mark.stepped
+def test_prune_leaves_a_running_probe_its_image(vitro, on_busybox, work):
+    shutil.copy(shutil.which("busybox"), work / "true")
+    probe = Stepped(vitro, "probe", "--base", on_busybox.base, "--pull=never", "--out=out", "true")
+    probe.advance_to("create builds/.*/entry")
+    probe.advance_to("mkdir run/ID")
+    assert vitro.report("prune", "--keep-builds=0")["builds"] == 0
+    probe.release()
+    probe.running.finish(0)
+
+
+@native
+def test_prune_leaves_a_waiting_apply_its_base(vitro, work):
+    """Without the base, the twin would look like the new name of the deleted file."""
+    text = b"".join(b"line %d\n" % number for number in range(20))
+    trees.make(work, {"p/file": text, "p/twin": text})
+    lock = os.open(work / "p", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    run = vitro.spawn("run", "--project=p", "--apply", "--patch=saved",
+                      "sh", "-c", "echo more >>file; echo ran")
+    run.stdout.until(b"ran\n")
+    wait_for(lambda: not list(vitro.home.glob("run/*/project")), "the end of the sandbox")
+    (work / "p/file").unlink()
+    vitro("prune")
+    os.close(lock)
+    run.finish(1)
+    assert (work / "p/twin").read_bytes() == text
 
 
 @pytest.mark.container

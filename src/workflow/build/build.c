@@ -21,6 +21,8 @@ void build_outcome_release(struct build_outcome *outcome)
 	free(outcome->image);
 	free(outcome->base);
 	free(outcome->directory);
+	if (outcome->hold)
+		closedir(outcome->hold);
 	buffer_release(&outcome->dockerfile);
 	buffer_release(&outcome->log);
 	strlist_release(&outcome->missing_libraries);

@@ -1,6 +1,8 @@
 /* Builds an image from a target, for `vitro build` and for workflows that start with a build. */
 #pragma once
 
+#include <dirent.h>
+
 #include "base/buffer.h"
 #include "workflow/build/detect/target.h"
 
@@ -34,6 +36,7 @@ struct build_outcome {
 	struct strlist missing_libraries;
 	char *directory;     /* holds the Dockerfile and the log, or NULL */
 	const char *builder; /* the program that built the user's own Dockerfile, or NULL */
+	DIR *hold;	     /* keeps a prune from removing the image */
 };
 
 #define AUTO_BUILD_OUTCOME AUTO(build_outcome_release)

@@ -136,7 +136,7 @@ int build_cache_lock_if_old(int cache, const char *key, uint64_t age_ms)
 	 * Until we hold the lock, a build may use the directory or another process may remove it.
 	 */
 	if (dir < 0 || flock(dir, LOCK_EX | LOCK_NB) < 0 || was_pruned(dir, cache, key) ||
-	    fstat(dir, &st) < 0 || !is_older(&st, age_ms))
+	    directory_is_held(cache, key) || fstat(dir, &st) < 0 || !is_older(&st, age_ms))
 		return -1;
 	return take_fd(&dir);
 }
@@ -175,6 +175,9 @@ int build_cache_open(struct build_cache *cache, const struct build_job *job)
 		TRY(open_directory(cache, job));
 		TRY(lock_directory(cache, job));
 	} while (was_pruned(cache->dir, AT_FDCWD, job->outcome->directory));
+	job->outcome->hold = opendir(job->outcome->directory);
+	if (!job->outcome->hold || directory_hold(dirfd(job->outcome->hold)) < 0)
+		return error_from_errno(job->err, "cannot lock %s", job->outcome->directory);
 	futimens(cache->dir, NULL);
 	prune(cache);
 	if (read_entry(cache->dir, &found) == 0) {

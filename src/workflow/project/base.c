@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+#include "fs/lease.h"
 #include "fs/path.h"
 #include "fs/walk.h"
 #include "host/home.h"
@@ -18,7 +19,9 @@ int base_open(struct base *base, int sandbox_dir, const struct project *project,
 		AUTO_FREE char *path = path_clean(home, project->layers.items[i]);
 		AUTO_CLOSE int layer = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 
-		if (layer < 0 || lower_stack_open(&base->layers, &layer, 1) < 0)
+		/* An apply reads the layers even if the sandbox, and with it the pin, is gone. */
+		if (layer < 0 || directory_hold(layer) < 0 ||
+		    lower_stack_open(&base->layers, &layer, 1) < 0)
 			return error_from_errno(err, "cannot open the stored copy of %s",
 						project->source);
 	}

@@ -137,6 +137,7 @@ static int add_rest(struct survey *survey)
 		{ STORED_PROJECTS, PROJECTS_PART, PROJECTS_PART, is_project_key },
 		{ STORED_HOST_LAYERS, HOST_PART, HOST_PART, NULL },
 	};
+	static const char *const small_parts[] = { "engines", "names", "spool", "tools" };
 	size_t *counts = survey->inventory->counts;
 
 	TRY(add_build_images(survey, &survey->builds.unnamed));
@@ -151,6 +152,8 @@ static int add_rest(struct survey *survey)
 			counts[parts[i].kind] +=
 				!parts[i].counts || parts[i].counts(names.items[j]);
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(small_parts); i++)
+		TRY(add_path(survey, STORED_TEMPORARY, strdup(small_parts[i])));
 	if (counts[STORED_IMAGES] >= survey->builds.unnamed.count)
 		counts[STORED_IMAGES] -= survey->builds.unnamed.count;
 	return 0;
