@@ -8,7 +8,7 @@ from support import trees
 from support.audits import Audit
 from support.packages import wheel
 
-pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
+pytestmark = [pytest.mark.tools, pytest.mark.host_paths, pytest.mark.trimmed_on("podman")]
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ def test_global_npm_install_in_a_container_gets_the_hint(run_on_host, work):
 
 
 @pytest.mark.tools
+@pytest.mark.trimmed_on("sanitized", "podman")
 class TestTools:
     @pytest.mark.parametrize("argv", [
         ["python3", "-c", "print(6*7)"],

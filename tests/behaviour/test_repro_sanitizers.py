@@ -9,7 +9,8 @@ import pytest
 from support import schemas
 from support.repro import FORGED, compiled, line_of, repro_on_host, site_of  # noqa: F401
 
-pytestmark = [pytest.mark.tools, pytest.mark.host_paths, pytest.mark.trimmed_on("sanitized")]
+pytestmark = [pytest.mark.tools, pytest.mark.host_paths,
+              pytest.mark.trimmed_on("sanitized", "docker")]
 
 # For each sanitizer: the input, and then the class, the function and the mark on its line.
 BUGS = {
