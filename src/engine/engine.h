@@ -58,6 +58,7 @@ struct engine {
 	bool is_automatic;	  /* it is tried when no engine is named */
 	bool is_isolated;	  /* a sandbox has its own files, processes and network */
 	bool keeps_files;	  /* a sandbox's files outlast a stop */
+	bool has_fixed_mounts;	  /* a restart cannot change a sandbox's mounts */
 	bool stores_images;	  /* it has the image store operations below */
 	bool has_host_image;	  /* it offers the image "host" */
 	bool overlays_host_files; /* the files of "host" are part of a sandbox's own overlay */

@@ -26,6 +26,7 @@ engine_sources = files(
   'docker/mounts.c',
   'docker/plan.c',
   'docker/supervisor_volume.c',
+  'docker/tool_source.c',
   'host_tree/accounts.c',
   'host_tree/cache.c',
   'host_tree/contents.c',

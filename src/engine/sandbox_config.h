@@ -9,6 +9,9 @@
 
 #define HOST_IMAGE "host"
 #define SHM "/dev/shm"
+/* The subdirectory of VITRO_HOME for the links and masks of tools. Each is named for its content.
+ */
+#define TOOLS_PART "tools"
 
 enum share_origin {
 	SHARE_OF_USER,
@@ -56,6 +59,7 @@ struct sandbox_config {
 	struct settings settings;
 	struct share *shares;
 	size_t share_count;
+	struct strlist tools; /* the paths of the programs of --tool, and of their interpreters */
 	struct strlist tool_path; /* the directories that --tool puts on PATH */
 	struct tmpfs *tmpfs;
 	size_t tmpfs_count;

@@ -122,11 +122,42 @@ def test_signal_keeps_the_work_and_applies_none(vitro, shell, notes, number):
 def test_resume_refuses_what_it_cannot_honour(vitro, shell, work):
     vitro(*shell(EDIT, "--name", "job", "--memory", "256m"))
     (work / "other").mkdir()
-    for flag, *values in (["--memory", "1g"], ["--allow-host", "a.test"], ["--read-only"],
+    for flag, *values in (["--memory", "1g"], ["--network", "outbound"], ["--read-only"],
                           ["--exclude", "notes"]):
         assert flag in vitro.error_text(*shell("true", "--name", "job", flag, *values))
     assert "its project" in vitro.error_text(*shell("true", "--name", "job", "--project", "other"))
     vitro(*shell("grep edited notes", "--name", "job", "--memory", "256m", "--cpus", "64"))
+
+
+@pytest.mark.persistent
+@pytest.mark.host_paths
+@pytest.mark.kept_on("docker")
+def test_resume_adds_hosts_and_tools_for_good(vitro, shell, notes, api):
+    tool = notes.parent.parent / "late"
+    tool.write_text(f"#!/bin/sh\nwget -qO- {api.url} && cat notes\n")
+    tool.chmod(0o755)
+    vitro(*shell(EDIT, "--name", "job"))
+    for flags in (["--tool", tool, "--allow-host", api.url.removeprefix("http://")], []):
+        assert vitro(*shell("late", "--name", "job", *flags)).out == "first\nedited\n"
+    assert len(api.keys) == 2
+
+
+@pytest.mark.persistent
+def test_ignored_file_is_named_and_kept_if_it_is_all_the_work(vitro, shell, work):
+    (work / ".gitignore").write_text("out\n")
+    assert "by Git: out\n" in vitro(*shell("mkdir out; echo >out/a", "--apply", "always")).err
+    vitro("apply", *states(vitro), "out")
+    assert (work / "out/a").exists()
+
+
+@pytest.mark.persistent
+def test_work_in_a_snapshot_outlasts_an_apply(vitro, shell, notes):
+    running = vitro.spawn(*shell(f"echo >idea; echo ready; read x; rm idea; {EDIT}",
+                                 "--apply", "always"), stdin=subprocess.PIPE)
+    running.stdout.until(b"ready")
+    vitro("snapshot", "create", *states(vitro))
+    running.finish()
+    assert notes.read_text() == "first\nedited\n" and len(states(vitro)) == 1
 
 
 @pytest.mark.persistent

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 
 import pytest
 
@@ -94,6 +95,47 @@ def test_tool_is_read_only_and_still_there_after_a_restart(vitro, start, home):
     assert sandbox.lines(["lint"]) == ["node", "lint"]
     assert "Read-only" in sandbox("echo >>$(readlink -f $(which lint))", status=1).err
     assert sandbox.changes() == {}
+
+
+@pytest.mark.kept_on("docker", "podman")
+def test_files_outlast_a_tool_and_a_restart_finds_its_upgrade(vitro, start, home):
+    for version in "12":
+        home.program(f"v{version}/bin/kit", f"echo {version}")
+        home.plant(f"v{version}/lib/.npmrc")
+    sandbox = start("--tool", home.path / "v1/bin/kit", env=home.env)
+    sandbox("echo work >/kept")
+    vitro("stop", sandbox.id)
+    shutil.rmtree(home.path / "v1")
+    assert "/kept" in sandbox.changes()
+    home.on_path("v2/bin")
+    vitro("restart", sandbox.id, env=home.env)
+    assert sandbox.lines(f"kit; cat /kept {home.path}/v2/lib/.npmrc") == ["2", "work"]
+
+
+def test_restart_hides_a_new_credential_or_is_refused(vitro, start, home, work):
+    tool = home.program("kit/bin/kit", "true")
+    home.plant("kit/lib/.npmrc")
+    free, fixed = start("--tool", tool), start("--tool", tool, "-v", f"{work}:/out:rw")
+    home.plant("kit/lib/auth.json")
+    assert "auth.json" in vitro.error_text("restart", fixed.id)
+    (home.path / "kit/lib/.npmrc").unlink()
+    vitro("restart", free.id)
+    assert free.lines(f"cat {home.path}/kit/lib/auth.json") == []
+
+
+def test_package_manager_that_is_a_tool_names_its_own_hosts(use, home):
+    npm = home.program("bin/npm", """echo 'registry = "https://mirror.test/"'""")
+    assert use("echo ran", npm, flags=("--allow-host", "@npm")) == ["ran"]
+
+
+@pytest.mark.root
+@pytest.mark.native
+def test_npm_prefix_in_opt_comes_without_the_place_of_its_settings(vitro, busybox, home):
+    home.program("opt/node/bin/node", "ls /opt/node")
+    home.plant("opt/node/lib/node_modules/npm/npmrc", "opt/node/etc/other")
+    private = vitro.under("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /opt && exec "$@"',
+                          home.path / "opt")
+    assert private("run", *busybox, "--tool", "/opt/node/bin/node", "node").out == "bin\nlib\n"
 
 
 def test_conda_keeps_its_settings_caches_and_other_environments(use, home):

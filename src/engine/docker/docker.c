@@ -15,6 +15,7 @@
 	.is_automatic = true,                                   \
 	.is_isolated = true,                                    \
 	.keeps_files = true,                                    \
+	.has_fixed_mounts = true,                               \
 	.stores_images = true,                                  \
 	.has_host_image = true,                                 \
 	.may_be_remote = true,                                  \

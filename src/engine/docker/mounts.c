@@ -10,6 +10,7 @@
 
 #include "base/text/glob.h"
 #include "engine/container_mounts.h"
+#include "engine/docker/tool_source.h"
 #include "engine/host_tree/cache.h"
 #include "engine/native/host_secrets.h"
 #include "engine/private_files.h"
@@ -114,9 +115,8 @@ static bool is_gone(const char *path)
 }
 
 /* The engine binds recursively, and may leave the submounts writable. */
-static int bind_read_only(struct planner *planner, const char *source, const char *target)
+static int bind_submounts(struct planner *planner, const char *source, const char *target)
 {
-	TRY(add_bind(planner, source, target, false));
 	for (size_t i = 0; i < planner->host_mounts.count; i++) {
 		const char *point = planner->host_mounts.items[i];
 		AUTO_FREE char *inside = NULL;
@@ -132,6 +132,27 @@ static int bind_read_only(struct planner *planner, const char *source, const cha
 			TRY(add_bind(planner, point, inside, false));
 	}
 	return 0;
+}
+
+static int bind_read_only(struct planner *planner, const char *source, const char *target)
+{
+	TRY(add_bind(planner, source, target, false));
+	return bind_submounts(planner, source, target);
+}
+
+static int bind_share(struct planner *planner, const struct share *share)
+{
+	AUTO_FREE char *link = NULL;
+
+	if (share->writable)
+		return add_bind(planner, share->source, share->target, true);
+	if (share->origin != SHARE_OF_TOOL)
+		return bind_read_only(planner, share->source, share->target);
+	TRY(tool_source_link(planner->config, share, &link, planner->err));
+	TRY(add_bind(planner, link, share->target, false));
+	if (strlist_add(&planner->record->read_only_sources, share->source) < 0)
+		return error_no_memory(planner->err);
+	return bind_submounts(planner, share->source, share->target);
 }
 
 static int bind_system(struct planner *planner, const char *source, const char *target)
@@ -399,12 +420,8 @@ int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
 		TRY(list_host_mounts(&planner.host_mounts, err));
 	if (has_host_files(config))
 		TRY(bind_host(&planner, dir));
-	for (size_t i = 0; i < config->share_count; i++) {
-		const struct share *share = &config->shares[i];
-
-		TRY(share->writable ? add_bind(&planner, share->source, share->target, true)
-				    : bind_read_only(&planner, share->source, share->target));
-	}
+	for (size_t i = 0; i < config->share_count; i++)
+		TRY(bind_share(&planner, &config->shares[i]));
 	record->share_count = (uint32_t)config->share_count;
 	TRY(add_all_tmpfs(&planner));
 	return add_volumes(&planner, image_volumes);
@@ -443,6 +460,12 @@ int mounts_check_restart(const struct dialect *dialect, const struct sandbox_con
 				  "cannot start its container without it",
 				  dialect->name),
 			err, "put the directory back; an empty one will do");
+	for (size_t i = 0; i < config->share_count; i++) {
+		AUTO_FREE char *link = NULL;
+
+		if (config->shares[i].origin == SHARE_OF_TOOL)
+			TRY(tool_source_link(config, &config->shares[i], &link, err));
+	}
 	TRY(list_host_mounts(&points, err));
 	for (size_t i = 0; i < points.count; i++)
 		if (path_is_within_any(points.items[i], &record->read_only_sources) &&

@@ -42,6 +42,11 @@ bool sandbox_has_same_image(const struct vitro_sandbox *sandbox, const char *ima
 int sandbox_load_config(const struct vitro_sandbox *sandbox, struct sandbox_config *config,
 			struct strlist *image_argv, struct vitro_error *err);
 
+/* Like vitro_sandbox_restart(), but the sandbox gains the allowed hosts and tools of `added`. */
+int sandbox_restart_with(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			 const struct sandbox_config *added, struct vitro_sandbox **restarted,
+			 struct vitro_error *err);
+
 /* Adds the id of each sandbox that vitro_sandbox_prune() would remove. `engine` may be NULL. */
 int sandboxes_list_prunable(const struct engine *engine, struct strlist *ids,
 			    struct vitro_error *err);

@@ -30,7 +30,7 @@ int file_access_begin(const struct vitro_sandbox *sandbox, struct file_access *f
 	TRY(sandbox_check_keeps_files(sandbox, "reading a stopped sandbox", err));
 	TRY(start_settings_load(&startup, sandbox->dir, false, err));
 	/* The sandbox's own files must stay accessible even if the source of a mount is gone. */
-	mount_policy_drop_unusable(&startup.config);
+	mount_policy_drop_unusable(&startup.config, sandbox->record.engine->has_fixed_mounts);
 	TRY(instance_launch(&files->instance, &startup, &fetch, &files->state, false, err));
 	files->control_fd = files->instance.control_fd;
 	return request_simple(files->control_fd, FRAME_SEAL, NULL, NULL, err);

@@ -64,6 +64,26 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 	return 0;
 }
 
+static int add_missing(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		if (!strlist_has(list, more->items[i]))
+			TRY(strlist_add(list, more->items[i]));
+	return 0;
+}
+
+int network_add_hosts(struct sandbox_config *config, const struct allow_list *added,
+		      struct vitro_error *err)
+{
+	if (add_missing(&config->allowed.rules, &added->rules) < 0 ||
+	    add_missing(&config->allowed.mirrors, &added->mirrors) < 0 ||
+	    add_missing(&config->allowed.own_mirrors, &added->own_mirrors) < 0)
+		return error_no_memory(err);
+	if (added->rules.count > 0 && config->settings.network == NETWORK_NONE)
+		config->settings.network = NETWORK_ALLOW_LIST;
+	return 0;
+}
+
 static const char *first_variable(const char *lower, const char *upper)
 {
 	const char *value = getenv(lower);

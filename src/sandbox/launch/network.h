@@ -14,3 +14,6 @@ int network_find_mirrors(struct start_settings *startup, const struct vitro_spec
 int network_plan(const struct engine *engine, const struct sandbox_config *config,
 		 struct plan *plan, struct vitro_error *err);
 bool is_package_manager(const char *rule);
+/* Extends the allow-list of a sandbox that has run. */
+int network_add_hosts(struct sandbox_config *config, const struct allow_list *added,
+		      struct vitro_error *err);

@@ -11,12 +11,15 @@
 #include "base/secrets/mask.h"
 #include "base/text/quantity.h"
 #include "fs/lease.h"
+#include "sandbox/accessors/sandbox.h"
 #include "sandbox/files/files.h"
+#include "sandbox/launch/network.h"
 #include "sandbox/process/dial.h"
 #include "sandbox/snapshot/rollback.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
 #include "sandbox/store/lookup.h"
+#include "sandbox/tool/tool.h"
 
 #define FINAL_OUTPUT_TIMEOUT_MS 10000
 
@@ -214,8 +217,30 @@ static bool needs_new_container(const struct vitro_sandbox *sandbox,
 	       engine->predates_relay && engine->predates_relay(engine, sandbox->dir);
 }
 
-int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-			  struct vitro_sandbox **restarted, struct vitro_error *err)
+/* Stores the settings for the next run. A container keeps its mounts, so it may need replacing. */
+static int renew_settings(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			  const struct sandbox_config *added, struct vitro_error *err)
+{
+	AUTO_START_SETTINGS struct start_settings stored = { 0 }, with_secrets = { 0 };
+	int has_new_mounts;
+
+	TRY(start_settings_load(&with_secrets, sandbox->dir, true, err));
+	TRY(start_settings_load_without_secrets(&stored, sandbox->dir, err));
+	if (stored.config.tools.count + added->tools.count + added->allowed.rules.count == 0)
+		return 0;
+	TRY(has_new_mounts = tools_renew(&stored.config, &added->tools, err));
+	TRY(network_add_hosts(&stored.config, &added->allowed, err));
+	TRY(mount_policy_check(&stored.config, NULL, err));
+	if (has_new_mounts && sandbox->record.engine->has_fixed_mounts) {
+		TRY(sandbox_stop(sandbox, STOP_TO_RESTART, grace_ms, err));
+		TRY(rollback_to_present(sandbox, err));
+	}
+	return start_settings_store(&stored, sandbox->dir, err);
+}
+
+int sandbox_restart_with(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			 const struct sandbox_config *added, struct vitro_sandbox **restarted,
+			 struct vitro_error *err)
 {
 	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
@@ -227,6 +252,7 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	TRY(sandbox_check(sandbox, err));
 	TRY(transition_begin(sandbox, true, &lock, err));
 	TRY(sandbox_check_keeps_files(sandbox, "restart", err));
+	TRY(renew_settings(sandbox, grace_ms, added, err));
 	TRY(start_settings_load(&startup, sandbox->dir, true, err));
 	TRY(mount_policy_check(&startup.config, NULL, err));
 	if (needs_new_container(sandbox, &startup.config.settings)) {
@@ -237,4 +263,11 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	TRY(sandbox_start_again(sandbox, &state, &startup, err));
 	scratch_release(&state);
 	return restarted ? vitro_sandbox_open(sandbox->id, restarted, err) : 0;
+}
+
+int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			  struct vitro_sandbox **restarted, struct vitro_error *err)
+{
+	return sandbox_restart_with(sandbox, grace_ms, &(struct sandbox_config){ 0 }, restarted,
+				    err);
 }

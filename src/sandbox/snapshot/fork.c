@@ -6,6 +6,7 @@
 #include "sandbox/snapshot/snapshot.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
+#include "sandbox/tool/tool.h"
 
 static int load_settings(const struct vitro_sandbox *parent, struct start_settings *startup,
 			 struct vitro_error *err)
@@ -17,6 +18,7 @@ static int load_settings(const struct vitro_sandbox *parent, struct start_settin
 	/* The parent has its host ports, or will want them back. */
 	for (size_t i = 0; i < startup->config.port_count; i++)
 		startup->config.ports[i].host = 0;
+	TRY(tools_renew(&startup->config, NULL, err));
 	return mount_policy_check(&startup->config, NULL, err);
 }
 

@@ -7,6 +7,7 @@
 #include "sandbox/snapshot/snapshot.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
+#include "sandbox/tool/tool.h"
 
 int rollback_serial(int sandbox_dir, uint64_t *serial, struct vitro_error *err)
 {
@@ -69,15 +70,20 @@ static int roll_back(const struct vitro_sandbox *sandbox, struct snapshot_table 
 				      .label = snapshot->label };
 	const struct engine *engine = sandbox->record.engine;
 	const bool was_running = sandbox_is_running(sandbox);
-	AUTO_START_SETTINGS struct start_settings startup = { 0 };
+	AUTO_START_SETTINGS struct start_settings startup = { 0 }, stored = { 0 };
 	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
+	int has_new_mounts = 0;
 
 	TRY(rollback_serial(sandbox->dir, &base.serial, err));
 	base.serial++;
 	/* Do the checks first, so that a rollback that cannot succeed changes nothing. */
 	TRY(start_settings_load(&startup, sandbox->dir, was_running, err));
-	if (was_running || !engine->find_snapshot_ids)
+	TRY(start_settings_load_without_secrets(&stored, sandbox->dir, err));
+	if (was_running || !engine->find_snapshot_ids) {
+		TRY(tools_renew(&startup.config, NULL, err));
+		TRY(has_new_mounts = tools_renew(&stored.config, NULL, err));
 		TRY(mount_policy_check(&startup.config, NULL, err));
+	}
 	TRY(snapshot_stack_check(&snapshot->stack,
 				 engine->find_snapshot_ids ? SNAPSHOT_ROOT : SNAPSHOT_STREAM, err));
 	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_ROLL_BACK, 0, &state, err));
@@ -85,6 +91,8 @@ static int roll_back(const struct vitro_sandbox *sandbox, struct snapshot_table 
 	TRY(leave_later_behind(sandbox->dir, table, snapshot, err));
 	/* This one write is the step from the old files to the new. */
 	TRY(snapshot_base_store(sandbox->dir, &base, err));
+	if (has_new_mounts)
+		TRY(start_settings_store(&stored, sandbox->dir, err));
 	return was_running ? sandbox_start_again(sandbox, &state, &startup, err)
 			   : restore_stopped(engine, &state, &startup, err);
 }

@@ -67,13 +67,20 @@ static int query_manager(const struct manager *manager, struct start_settings *s
 	const struct sandbox_config *real = &startup->config;
 	AUTO_STRLIST struct strlist argv = { 0 }, env = { 0 };
 	struct vitro_command command = { .streams = { -1, -1, -1 }, .max_output = 4U << 20 };
+	AUTO_FREE struct share *shares = calloc(real->share_count + 1, sizeof(*shares));
 	struct vitro_spec spec = spec_defaults();
 
 	/* The secrets are not masked, since an index URL may be one. The output is never shown. */
-	if (strlist_extend(&env, &real->settings.env) < 0 ||
+	if (!shares || strlist_extend(&env, &real->settings.env) < 0 ||
 	    strlist_extend(&env, &startup->secret_env) < 0 ||
 	    strlist_add_all(&argv, manager->argv) < 0)
 		return error_no_memory(err);
+	/* The package manager may be a --tool. */
+	for (size_t i = 0; i < real->share_count; i++)
+		if (real->shares[i].origin != SHARE_OF_USER)
+			shares[spec.config.share_count++] = real->shares[i];
+	spec.config.shares = shares;
+	spec.config.tool_path = real->tool_path;
 	spec.fetch = *fetch;
 	spec.config.engine = real->engine;
 	spec.config.image = real->image;

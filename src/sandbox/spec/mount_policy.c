@@ -364,12 +364,13 @@ int mount_policy_check(struct sandbox_config *config, const struct strlist *allo
 	return 0;
 }
 
-void mount_policy_drop_unusable(struct sandbox_config *config)
+void mount_policy_drop_unusable(struct sandbox_config *config, bool keeps_tools)
 {
 	for (size_t i = config->share_count; i-- > 0;) {
 		struct share *share = &config->shares[i];
 
-		if (check_share(share, NULL, NULL) == 0)
+		if ((keeps_tools && share->origin != SHARE_OF_USER) ||
+		    check_share(share, NULL, NULL) == 0)
 			continue;
 		free(share->source);
 		free(share->target);

@@ -19,4 +19,4 @@ int mount_policy_resolve_source(const char *given, char **source, struct vitro_e
 int mount_policy_check(struct sandbox_config *config, const struct strlist *allowed,
 		       struct vitro_error *err);
 /* Removes the mounts that mount_policy_check() would now refuse. */
-void mount_policy_drop_unusable(struct sandbox_config *config);
+void mount_policy_drop_unusable(struct sandbox_config *config, bool keeps_tools);

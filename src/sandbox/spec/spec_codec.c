@@ -86,7 +86,9 @@ void sandbox_config_codec(struct wire *wire, void *object)
 	wire_bool(wire, &config->is_on_host);
 	wire_positions(wire, config, 1, 4);
 	wire_u64(wire, &config->timeout_ms);
-	wire_positions(wire, config, 5, setting_count);
+	wire_positions(wire, config, 5, 8);
+	wire_strlist(wire, &config->tools);
+	wire_positions(wire, config, 9, setting_count);
 }
 
 void spec_codec(struct wire *wire, void *object)

@@ -265,10 +265,19 @@ static int swap_secret(struct start_settings *startup, const char *name, const c
 	return strcmp(trimmed, value) == 0 ? 0 : swap_text(startup, trimmed, trimmed_mark);
 }
 
+int start_settings_store(const struct start_settings *stored, int dir, struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	if (wire_encode(start_settings_codec, stored, &bytes) < 0 ||
+	    replace_file(dir, START_SETTINGS_FILE, bytes.data, bytes.size) < 0)
+		return error_from_errno(err, "cannot store the sandbox's settings");
+	return 0;
+}
+
 int start_settings_save(const struct start_settings *startup, int dir, struct vitro_error *err)
 {
 	AUTO_START_SETTINGS struct start_settings stored = { 0 };
-	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (start_settings_copy(&stored, startup) < 0)
 		return error_no_memory(err);
@@ -284,10 +293,7 @@ int start_settings_save(const struct start_settings *startup, int dir, struct vi
 	}
 	for (size_t i = 0; i < stored.bound_secrets.count; i++)
 		free(take_pointer(&stored.bound_secrets.items[i].value));
-	if (wire_encode(start_settings_codec, &stored, &bytes) < 0 ||
-	    replace_file(dir, START_SETTINGS_FILE, bytes.data, bytes.size) < 0)
-		return error_from_errno(err, "cannot store the sandbox's settings");
-	return 0;
+	return start_settings_store(&stored, dir, err);
 }
 
 static int restore_secrets(struct start_settings *startup, bool is_to_run, struct vitro_error *err)

@@ -47,3 +47,5 @@ int start_settings_load(struct start_settings *startup, int dir, bool is_to_run,
 /* After this, `secret_env` holds only names, and placeholders stand where the values were. */
 int start_settings_load_without_secrets(struct start_settings *startup, int dir,
 					struct vitro_error *err);
+/* Writes back what start_settings_load_without_secrets() gave. */
+int start_settings_store(const struct start_settings *stored, int dir, struct vitro_error *err);

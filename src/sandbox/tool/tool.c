@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/text/affix.h"
 #include "base/text/glob.h"
+#include "base/text/set_text.h"
 #include "base/text/slice.h"
 #include "data/sandbox/tool_prefixes.list.h"
 #include "fs/path.h"
@@ -126,8 +127,8 @@ static int mount_prefix(struct tool *tool, const char *prefix)
 {
 	const struct prefix_kind *kind = kind_of(prefix);
 
-	/* A program in /opt may keep its files under any names. conda keeps its logins there. */
-	if (path_is_within(prefix, "/opt") && !has_entry(prefix, "conda-meta"))
+	/* A program in /opt may keep its files under any names, unless its kind is known. */
+	if (path_is_within(prefix, "/opt") && !kind)
 		TRY(tool_mount(tool->config, prefix, true, tool->err));
 	TRY(mount_entries(tool, prefix, STANDARD_ENTRIES));
 	if (!kind)
@@ -191,6 +192,8 @@ static int mount_user_packages(struct tool *tool, const char *script)
 	if (!ends_with(base, "/.local") || !has_entry(base, "lib"))
 		return 0;
 	TRY(mount_entries(tool, lib, "python[0-9]*"));
+	if (env_get(&tool->config->settings.env, "PYTHONUSERBASE"))
+		return 0;
 	return strlist_take(&tool->config->settings.env, format_text("PYTHONUSERBASE=%s", base)) < 0
 		       ? error_no_memory(tool->err)
 		       : 0;
@@ -266,6 +269,9 @@ static int add_to_path(struct tool *tool, const char *program, const char *targe
 	if (!is_system_path(program))
 		TRY(tool_mount_text(tool->config, PROFILE_SCRIPT,
 				    "PATH=${" PATH_VARIABLE "-}$PATH\n", tool->err));
+	if (!strlist_has(&tool->config->tools, program) &&
+	    strlist_add(&tool->config->tools, program) < 0)
+		return error_no_memory(tool->err);
 	if (directory && is_linked)
 		TRY(tool_mount_link(tool->config, directory, name, target, tool->err));
 	return directory && (strlist_has(path, directory) || strlist_add(path, directory) == 0)
@@ -293,32 +299,146 @@ static int add_program(struct tool *tool, const char *path, bool is_on_path)
 	return need_interpreter(tool, steps.items[steps.count - 1]);
 }
 
-int vitro_spec_add_tool(struct vitro_spec *spec, const char *program, struct vitro_error *err)
+/* The sandbox's own tools come before the caller's PATH. `path` is NULL if neither has `name`. */
+static int find_by_name(const struct strlist *tools, const char *name, char **path,
+			struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
-	AUTO(tool_release) struct tool tool = { .config = &spec->config, .err = err };
-	char *path;
+	int status;
 
-	TRY(find_behind_shims(program, &path, err));
-	if (strlist_take(&tool.programs, path) < 0)
+	for (size_t i = 0; i < tools->count; i++)
+		if (strcmp(path_last_name(tools->items[i]), name) == 0 &&
+		    is_executable_file(tools->items[i]))
+			return set_text(path, tools->items[i], err);
+	status = find_behind_shims(name, path, err);
+	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
+}
+
+static int add_tool(struct sandbox_config *config, const char *path, struct vitro_error *err)
+{
+	AUTO(tool_release) struct tool tool = { .config = config, .err = err };
+
+	if (strlist_add(&tool.programs, path) < 0)
 		return error_no_memory(err);
-	TRY(add_program(&tool, path, true));
+	TRY(add_program(&tool, tool.programs.items[0], true));
 	/* An interpreter that this machine lacks may be in the image. */
 	for (size_t i = 1; i < tool.programs.count; i++) {
 		const char *needed = tool.programs.items[i];
 		AUTO_FREE char *found = NULL;
-		int status = 0;
 
 		if (needed[0] == '/' && is_executable_file(needed))
 			TRY(add_program(&tool, needed, false));
 		if (!strchr(needed, '/'))
-			status = find_behind_shims(needed, &found, err);
-		if (status < 0 && status != VITRO_E_NO_SUCH_PATH)
-			return status;
+			TRY(find_by_name(&config->tools, needed, &found, err));
 		if (found)
 			TRY(add_program(&tool, found, true));
 	}
 	return 0;
+}
+
+int vitro_spec_add_tool(struct vitro_spec *spec, const char *program, struct vitro_error *err)
+{
+	ENTER_SCOPE(spec->scope);
+	AUTO_FREE char *path = NULL;
+
+	TRY(find_behind_shims(program, &path, err));
+	return add_tool(&spec->config, path, err);
+}
+
+/* Undoes tools_set_path(). */
+static int restore_path(struct sandbox_config *config)
+{
+	struct strlist *env = &config->settings.env;
+	const char *path = env_get(env, "PATH"), *added = env_get(env, PATH_VARIABLE);
+
+	strlist_release(&config->tool_path);
+	if (!path || !added || !starts_with(path, added))
+		return 0;
+	TRY(strlist_take(env, format_text("PATH=%s", path + strlen(added))));
+	TRY(strlist_add(env, PATH_VARIABLE "="));
+	return env_deduplicate(env);
+}
+
+static bool has_name(const struct strlist *paths, const char *name)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (strcmp(path_last_name(paths->items[i]), name) == 0)
+			return true;
+	return false;
+}
+
+static int find_again(struct sandbox_config *config, const struct strlist *added,
+		      struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist old = config->tools;
+	size_t count;
+
+	config->tools = (struct strlist){ 0 };
+	if (strlist_extend(&config->tools, added) < 0 || restore_path(config) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < old.count; i++)
+		if (!has_name(added, path_last_name(old.items[i])) &&
+		    strlist_add(&config->tools, old.items[i]) < 0)
+			return error_no_memory(err);
+	tool_unmount_all(config);
+	count = config->tools.count;
+	for (size_t i = 0; i < count; i++) {
+		const char *path = config->tools.items[i];
+		AUTO_FREE char *found = NULL;
+
+		TRY(is_executable_file(path)
+			    ? set_text(&found, path, err)
+			    : find_by_name(&config->tools, path_last_name(path), &found, err));
+		if (found && (!is_system_path(found) || has_host_files(config)))
+			TRY(add_tool(config, found, err));
+	}
+	return tools_set_path(config, err);
+}
+
+/* Gives one line for each mount, sorted. */
+static int list_mounts(const struct sandbox_config *config, struct strlist *list)
+{
+	for (size_t i = 0; i < config->share_count; i++)
+		TRY(strlist_take(list, format_text("%s\n%s", config->shares[i].source,
+						   config->shares[i].target)));
+	strlist_sort(list);
+	return 0;
+}
+
+static int check_unchanged(const struct sandbox_config *config, const struct strlist *added,
+			   struct vitro_error *err)
+{
+	for (size_t i = 0; i < added->count; i++)
+		if (!is_system_path(added->items[i]) &&
+		    !has_name(&config->tools, path_last_name(added->items[i])))
+			return with_hint(
+				error_set(
+					err, VITRO_E_USAGE,
+					"cannot add the tool %s to a sandbox with a writable mount",
+					added->items[i]),
+				err, "leave the flag out, or apply the work and choose a new name");
+	return tool_check_masks(config, err);
+}
+
+int tools_renew(struct sandbox_config *config, const struct strlist *added, struct vitro_error *err)
+{
+	static const struct strlist none;
+	AUTO_STRLIST struct strlist before = { 0 }, after = { 0 };
+
+	added = added ? added : &none;
+	if (config->tools.count + added->count == 0)
+		return 0;
+	/* Through a writable mount, the workload may have pointed a tool's links elsewhere. */
+	if (config->settings.writes_to_host)
+		return check_unchanged(config, added, err);
+	if (list_mounts(config, &before) < 0)
+		return error_no_memory(err);
+	TRY(find_again(config, added, err));
+	if (list_mounts(config, &after) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < after.count; i++)
+		if (!strlist_has_sorted(&before, after.items[i]))
+			return 1;
+	return before.count != after.count;
 }
 
 int tools_set_path(struct sandbox_config *config, struct vitro_error *err)

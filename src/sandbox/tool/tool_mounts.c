@@ -18,8 +18,6 @@
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/spec/spec.h"
 
-/* The subdirectory of VITRO_HOME for links and masks. Each is named for its content. */
-#define TOOLS_PART "tools"
 /* This reaches lib/node_modules/npm/npmrc. Deeper down are only the packages' own files. */
 #define SEARCHED_LEVELS 3
 #define MAX_CONFIG_SIZE (1U << 20)
@@ -187,4 +185,53 @@ int tool_mount(struct sandbox_config *config, const char *path, bool hides_priva
 		TRY(mask_credentials(config, source, path,
 				     hides_private && is_public_mode(st.st_mode), err));
 	return add_share(config, source, path, SHARE_OF_TOOL, err);
+}
+
+void tool_unmount_all(struct sandbox_config *config)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < config->share_count; i++) {
+		struct share *share = &config->shares[i];
+
+		if (share->origin == SHARE_OF_USER) {
+			config->shares[kept++] = *share;
+			continue;
+		}
+		free(share->source);
+		free(share->target);
+	}
+	config->share_count = kept;
+}
+
+static bool is_covered(const struct sandbox_config *config, const struct share *tree,
+		       const char *path)
+{
+	for (size_t i = 0; i < config->share_count; i++)
+		if (path_is_within(path, config->shares[i].target) &&
+		    !path_is_within(tree->target, config->shares[i].target))
+			return true;
+	return false;
+}
+
+int tool_check_masks(const struct sandbox_config *config, struct vitro_error *err)
+{
+	for (size_t i = 0; i < config->share_count; i++) {
+		const struct share *tree = &config->shares[i];
+		AUTO(sandbox_config_release) struct sandbox_config now = { 0 };
+
+		if (tree->origin != SHARE_OF_TOOL || access(tree->source, F_OK) < 0)
+			continue;
+		TRY(tool_mount(&now, tree->target, false, err));
+		for (size_t j = 0; j < now.share_count; j++)
+			if (now.shares[j].origin == SHARE_OF_MASK &&
+			    !is_covered(config, tree, now.shares[j].target))
+				return with_hint(
+					error_set(err, VITRO_E_REFUSED,
+						  "%s is new and may be a credential, but this "
+						  "sandbox's mounts cannot change to hide it",
+						  now.shares[j].target),
+					err, "move it away, or make a new sandbox");
+	}
+	return 0;
 }

@@ -20,3 +20,7 @@ int tool_mount_text(struct sandbox_config *config, const char *path, const char 
 /* Mounts a directory at `directory` that holds only the symbolic link `name`, to `target`. */
 int tool_mount_link(struct sandbox_config *config, const char *directory, const char *name,
 		    const char *target, struct vitro_error *err);
+
+void tool_unmount_all(struct sandbox_config *config);
+/* Fails if a tool has gained a credential that no mask covers. */
+int tool_check_masks(const struct sandbox_config *config, struct vitro_error *err);

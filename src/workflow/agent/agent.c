@@ -104,12 +104,13 @@ static int find_api(const json_t *profile, struct api *api, struct vitro_error *
 }
 
 /* Another image has its own programs, which the machine's might not run on. */
-static int add_program(const json_t *profile, struct vitro_spec *spec, struct vitro_error *err)
+static int add_program(const json_t *profile, struct vitro_spec *spec, bool had_tools,
+		       struct vitro_error *err)
 {
 	const struct sandbox_config *config = spec_config(spec);
 	const char *image =
 		config->image ? config->image : program_from_env("VITRO_IMAGE", HOST_IMAGE);
-	const bool has_tools = config->tool_path.count > 0;
+	const bool has_tools = had_tools || config->tool_path.count > 0;
 	int status;
 
 	if (config->rootfs || strcmp(image, HOST_IMAGE) != 0)
@@ -179,7 +180,7 @@ static int start_new(struct vitro_agent *agent, const struct api *api, struct vi
 		     struct vitro_error *err)
 {
 	TRY(profile_set_limits(agent->profile, spec, err));
-	TRY(add_program(agent->profile, spec, err));
+	TRY(add_program(agent->profile, spec, false, err));
 	TRY(add_network(agent->profile, api, spec, err));
 	vitro_spec_set_tied(spec, false);
 	spec_make_idle(spec);
@@ -187,14 +188,29 @@ static int start_new(struct vitro_agent *agent, const struct api *api, struct vi
 	return lock_sandbox(agent, *sandbox, err);
 }
 
+/* Finds the program, and the hosts behind a rule such as @npm, as a start on the same image would.
+ */
+static int find_additions(const json_t *profile, const struct sandbox_config *stored,
+			  struct vitro_spec *spec, const struct vitro_command *command,
+			  struct sandbox_config *added, struct vitro_error *err)
+{
+	TRY(stored->rootfs ? vitro_spec_set_rootfs(spec, stored->rootfs, err)
+			   : vitro_spec_set_image(spec, stored->image, err));
+	TRY(vitro_spec_set_engine(spec, stored->engine, err));
+	if (stored->runtime)
+		TRY(vitro_spec_set_runtime(spec, stored->runtime, err));
+	TRY(add_program(profile, spec, stored->tools.count > 0, err));
+	return spec_resolve_config(spec, command, added, err);
+}
+
 /* The restart ends whatever a crash left running, and reads the keys again. */
-static int resume(struct vitro_agent *agent, const struct api *api, const struct vitro_spec *spec,
-		  const struct vitro_sandbox *old, struct vitro_sandbox **sandbox,
-		  struct vitro_error *err)
+static int resume(struct vitro_agent *agent, const struct api *api, struct vitro_spec *spec,
+		  const struct vitro_command *command, const struct vitro_sandbox *old,
+		  struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
 	const char *variable = text_at(agent->profile, "base_url_variable");
 	const char *name = vitro_sandbox_name(old);
-	AUTO_SANDBOX_CONFIG struct sandbox_config stored = { 0 };
+	AUTO_SANDBOX_CONFIG struct sandbox_config stored = { 0 }, added = { 0 };
 	AUTO_STRLIST struct strlist placeholders = { 0 };
 	bool has_key = api->keys.count == 0;
 	const char *url;
@@ -211,7 +227,8 @@ static int resume(struct vitro_agent *agent, const struct api *api, const struct
 					   has_key ? variable : "profile or key variable"),
 				 err, "resume it with the same one, or choose a new name");
 	TRY(lock_sandbox(agent, old, err));
-	return vitro_sandbox_restart(old, 0, sandbox, err);
+	TRY(find_additions(agent->profile, &stored, spec, command, &added, err));
+	return sandbox_restart_with(old, 0, &added, sandbox, err);
 }
 
 static int set_argv(const json_t *profile, const char *const *arguments,
@@ -281,7 +298,7 @@ int vitro_agent_start(struct vitro_agent *agent, const struct vitro_spec *spec,
 						    err);
 	if (status < 0 && status != VITRO_E_NO_SUCH_SANDBOX)
 		return status;
-	status = old ? resume(agent, &api, own, old, &started, err)
+	status = old ? resume(agent, &api, own, command, old, &started, err)
 		     : start_new(agent, &api, own, command, &started, err);
 	if (status == 0)
 		status = set_argv(agent->profile, arguments, command, err);

@@ -51,10 +51,11 @@ static int describe(const struct vitro_sandbox *sandbox, const struct vitro_resu
 
 	TRY(vitro_changes_list(changes, &changes_text, err));
 	list = parse(changes_text);
-	return json_report(json_pack("{ss ss ss sO sO so}", "schema", "vitro.agent/1", "id",
+	return json_report(json_pack("{ss ss ss sO sO sO so}", "schema", "vitro.agent/1", "id",
 				     vitro_sandbox_id(sandbox), "name", vitro_sandbox_name(sandbox),
-				     "result", outcome, "files", member(list, "files"),
-				     "refused_hosts", refused_hosts(outcome)),
+				     "result", outcome, "files", member(list, "files"), "ignored",
+				     member(list, "ignored"), "refused_hosts",
+				     refused_hosts(outcome)),
 			   json, err);
 }
 

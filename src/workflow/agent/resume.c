@@ -31,6 +31,9 @@ static int find_difference(const struct sandbox_config *given, const struct sand
 			asked.settings.limits[i] = stored->settings.limits[i];
 	if (!differs(asked.engine, "auto"))
 		asked.engine = NULL;
+	/* Hosts and tools are added to those that the sandbox has. */
+	asked.allowed = stored->allowed;
+	asked.tool_path = stored->tool_path;
 	for (size_t i = 0; (setting = vitro_setting_at(i)); i++) {
 		AUTO_STRLIST struct strlist wanted = { 0 }, present = { 0 };
 

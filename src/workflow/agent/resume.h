@@ -4,7 +4,7 @@
 #include "sandbox/accessors/spec.h"
 
 /*
- * A sandbox's settings cannot change, so whatever `given` sets must be so in `stored` already.
+ * A sandbox can gain hosts and tools. Whatever else `given` sets must be so in `stored` already.
  * `name` is for errors.
  */
 int resume_check(const char *name, const struct sandbox_config *given,

@@ -43,6 +43,7 @@ void vitro_changes_free(struct vitro_changes *changes)
 	free(changes->items);
 	commits_release(&changes->commits);
 	free(changes->sandbox_name);
+	strlist_release(&changes->ignored);
 	strlist_release(&changes->named);
 	strlist_release(&changes->secrets);
 	close_fd(&changes->sandbox_dir);

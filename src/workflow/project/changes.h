@@ -21,7 +21,8 @@ struct vitro_changes {
 	struct strlist named; /* the caller's paths, relative to the project; none means all */
 	struct project_change *items; /* sorted by path */
 	size_t count;
-	void *mapping; /* holds the data of their versions */
+	struct strlist ignored; /* new files and directories that were left out */
+	void *mapping;		/* holds the data of their versions */
 	size_t mapping_size;
 	/* Only if no path is named. With `names_only`, just the flag is set. */
 	struct commits commits;

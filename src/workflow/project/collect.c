@@ -172,9 +172,15 @@ static int sandbox_skips(struct collector *collector, const char *path, bool is_
 static int is_skipped(struct collector *collector, const char *path, bool is_directory,
 		      bool is_in_base, struct vitro_error *err)
 {
-	const int skips = host_skips(collector->changes, path, is_directory, is_in_base, err);
+	int skips = host_skips(collector->changes, path, is_directory, is_in_base, err);
 
-	return skips || is_in_base ? skips : sandbox_skips(collector, path, is_directory, err);
+	if (is_in_base)
+		return skips;
+	if (!skips)
+		skips = sandbox_skips(collector, path, is_directory, err);
+	if (skips > 0 && strlist_add(&collector->changes->ignored, path) < 0)
+		return error_no_memory(err);
+	return skips;
 }
 
 /* Takes ownership of `entry.path`, which may be NULL. */

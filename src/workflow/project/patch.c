@@ -364,10 +364,12 @@ int vitro_changes_list(const struct vitro_changes *changes, char **json, struct 
 	listing.rows = json_array();
 	status = each_delta(changes, list_delta, &listing, err);
 	if (status == 0)
-		status = json_report(json_pack("{ss sO sb}", "schema", "vitro.changes/1", "files",
-					       listing.rows, "has_commits",
-					       commits_lack_branches(&changes->commits)),
-				     json, err);
+		status = json_report(
+			json_pack("{ss sO sb so}", "schema", "vitro.changes/1", "files",
+				  listing.rows, "has_commits",
+				  commits_lack_branches(&changes->commits), "ignored",
+				  json_masked_list(&changes->ignored, &changes->secrets)),
+			json, err);
 	json_decref(listing.rows);
 	return status;
 }

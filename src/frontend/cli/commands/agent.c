@@ -17,7 +17,7 @@
 #include "frontend/cli/terminal.h"
 
 enum { AGENT_NAME = FLAG_OWN, AGENT_APPLY };
-enum { MAX_HOSTS_PRINTED = 20 };
+enum { MAX_NAMES_PRINTED = 20 };
 enum decision { APPLY, VIEW, KEEP, DISCARD, ASK };
 
 struct session {
@@ -125,18 +125,18 @@ static int run(struct session *session, bool is_interactive, struct vitro_comman
 	return status;
 }
 
-static void print_refused_hosts(const json_t *hosts)
+static void print_list(const char *title, const json_t *names, const char *hint)
 {
-	if (json_array_size(hosts) == 0)
+	if (json_array_size(names) == 0)
 		return;
-	fputs("vitro: refused hosts:", stderr);
-	FOR_EACH (host, hosts)
-		if (host_at < MAX_HOSTS_PRINTED)
-			text_write_between(stderr, " ", json_string_value(host), "");
-	if (json_array_size(hosts) > MAX_HOSTS_PRINTED)
-		fprintf(stderr, " and %zu more", json_array_size(hosts) - MAX_HOSTS_PRINTED);
+	fprintf(stderr, "vitro: %s:", title);
+	FOR_EACH (name, names)
+		if (name_at < MAX_NAMES_PRINTED)
+			text_write_between(stderr, " ", json_string_value(name), "");
+	if (json_array_size(names) > MAX_NAMES_PRINTED)
+		fprintf(stderr, " and %zu more", json_array_size(names) - MAX_NAMES_PRINTED);
 	fputc('\n', stderr);
-	print_hint("--allow-host HOST allows one in a new sandbox");
+	print_hint("%s", hint);
 }
 
 static int summarise(struct session *session, struct vitro_error *err)
@@ -152,7 +152,10 @@ static int summarise(struct session *session, struct vitro_error *err)
 	program = json_string_value(json_array_get(member(session->report, "result.argv"), 0));
 	explain_result(&(struct job){ session->call, WORDS(program), .sandbox = session->sandbox },
 		       session->result);
-	print_refused_hosts(member(session->report, "refused_hosts"));
+	print_list("refused hosts", member(session->report, "refused_hosts"),
+		   "--allow-host HOST allows one, also when you resume");
+	print_list("new, but ignored by Git", member(session->report, "ignored"),
+		   "these go with the sandbox, unless you keep it and name them to `vitro apply`");
 	return changes_show_stat(session->changes, stderr, err);
 }
 
@@ -204,10 +207,11 @@ static int decide(struct session *session, int *status, struct vitro_error *err)
 	if (!has_work) {
 		print_message("the project is unchanged");
 		return session->is_resumed || was_cut_short(session) ||
+		       json_array_size(member(session->report, "ignored")) > 0 ||
 		       (is_named && vitro_result_outcome(session->result) == VITRO_EXITED);
 	}
 	if (vitro_changes_count(session->changes) == 0)
-		print_message("no file has changed, but there are new commits");
+		print_message("no file has changed, but there are new commits or snapshots");
 	if (session->decision == APPLY && was_cut_short(session)) {
 		print_message("nothing was applied, because the agent was cut short");
 		*status = STATUS_NOT_APPLIED;
@@ -218,7 +222,13 @@ static int decide(struct session *session, int *status, struct vitro_error *err)
 	if (session->decision != APPLY)
 		return session->decision == KEEP;
 	TRY(*status = apply(session, err));
-	return *status != 0 || is_named;
+	if (*status != 0 || is_named)
+		return true;
+	/* A snapshot has work of its own, and a process may have written more before the stop. */
+	TRY(vitro_sandbox_has_unapplied(session->sandbox, &has_work, err));
+	if (has_work)
+		print_message("the sandbox has more work than was shown, as in a snapshot");
+	return has_work;
 }
 
 static void print_kept(const struct session *session)
