@@ -125,6 +125,8 @@ def test_resume_refuses_what_it_cannot_honour(vitro, shell, work):
     for flag, *values in (["--memory", "1g"], ["--network", "outbound"], ["--read-only"],
                           ["--exclude", "notes"]):
         assert flag in vitro.error_text(*shell("true", "--name", "job", flag, *values))
+    assert "--secret LATE" in vitro.error_text(
+        *shell("true", "--name", "job", "--secret", "LATE@a.test"), env={"LATE": KEY})
     assert "its project" in vitro.error_text(*shell("true", "--name", "job", "--project", "other"))
     vitro(*shell("grep edited notes", "--name", "job", "--memory", "256m", "--cpus", "64"))
 
@@ -222,6 +224,15 @@ def test_key_reaches_its_api_but_not_the_agent(vitro, profile, api, work):
                                         env={**env, "MY_URL": "http://127.0.0.1:1"})
     done = vitro("agent", "--name", "job", path, "--", "once", env=env)
     assert done.out.startswith("--yes once\n") and "refused hosts: refused.test\n" in done.err
+
+
+@pytest.mark.host_paths
+@pytest.mark.tools
+def test_program_may_be_named_from_the_home_directory(vitro, profile, work):
+    program = work.parent / "mine"
+    program.write_text("#!/bin/sh\necho ran\n")
+    program.chmod(0o755)
+    assert vitro("agent", profile(program="~/mine"), env={"HOME": str(work.parent)}).out == "ran\n"
 
 
 @pytest.mark.any_engine

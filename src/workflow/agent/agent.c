@@ -111,11 +111,13 @@ static int add_program(const json_t *profile, struct vitro_spec *spec, bool had_
 	const char *image =
 		config->image ? config->image : program_from_env("VITRO_IMAGE", HOST_IMAGE);
 	const bool has_tools = had_tools || config->tool_path.count > 0;
+	const char *program = text_at(profile, "program");
+	AUTO_FREE char *in_home = starts_with(program, "~/") ? user_home_path(program + 2) : NULL;
 	int status;
 
 	if (config->rootfs || strcmp(image, HOST_IMAGE) != 0)
 		return 0;
-	status = vitro_spec_add_tool(spec, text_at(profile, "program"), err);
+	status = vitro_spec_add_tool(spec, in_home ? in_home : program, err);
 	if (status != VITRO_E_NO_SUCH_PATH)
 		return status;
 	if (member(profile, "install_hint"))
@@ -218,6 +220,7 @@ static int resume(struct vitro_agent *agent, const struct api *api, struct vitro
 	TRY(sandbox_load_config(old, &stored, NULL, err));
 	TRY(sandbox_load_placeholders(old, &placeholders, err));
 	TRY(resume_check(name, spec_config(spec), &stored, err));
+	TRY(resume_check_secrets(name, spec, &placeholders, err));
 	url = env_get(&stored.settings.env, variable);
 	for (size_t i = 0; i < api->keys.count; i++)
 		has_key |= env_get(&placeholders, api->keys.items[i]) != NULL;

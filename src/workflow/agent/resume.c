@@ -81,3 +81,24 @@ int resume_check(const char *name, const struct sandbox_config *given,
 			  name, flag),
 		err, "leave the flag out to resume, or apply the work and choose a new name");
 }
+
+int resume_check_secrets(const char *name, const struct vitro_spec *spec,
+			 const struct strlist *placeholders, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist bound = { 0 };
+
+	if (spec_list_bound_secrets(spec, &bound) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < bound.count; i++) {
+		*strchrnul(bound.items[i], '@') = '\0';
+		if (!env_get(placeholders, bound.items[i]))
+			return with_hint(
+				error_set(err, VITRO_E_USAGE,
+					  "the sandbox '%s' was started without --secret %s@HOST, "
+					  "which cannot be added",
+					  name, bound.items[i]),
+				err,
+				"leave the flag out to resume, or apply the work and choose a new name");
+	}
+	return 0;
+}

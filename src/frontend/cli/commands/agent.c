@@ -195,6 +195,19 @@ static bool was_cut_short(const struct session *session)
 	       vitro_result_exit_code(session->result) > 128;
 }
 
+/* Only the user makes snapshots, so only the answer "discard" may remove them. */
+static bool keeps_snapshots(const struct session *session)
+{
+	AUTO_FREE char *json = NULL;
+	AUTO_JSON json_t *snapshots = NULL;
+
+	if (vitro_sandbox_list_snapshots(session->sandbox, &json, NULL) == 0)
+		snapshots = report_parse(json, NULL);
+	if (json_array_size(snapshots) > 0)
+		print_message("the sandbox has snapshots");
+	return json_array_size(snapshots) > 0;
+}
+
 /* Returns whether the sandbox is still needed, and sets `status` if something was not applied. */
 static int decide(struct session *session, int *status, struct vitro_error *err)
 {
@@ -208,7 +221,8 @@ static int decide(struct session *session, int *status, struct vitro_error *err)
 		print_message("the project is unchanged");
 		return session->is_resumed || was_cut_short(session) ||
 		       json_array_size(member(session->report, "ignored")) > 0 ||
-		       (is_named && vitro_result_outcome(session->result) == VITRO_EXITED);
+		       (is_named && vitro_result_outcome(session->result) == VITRO_EXITED) ||
+		       keeps_snapshots(session);
 	}
 	if (vitro_changes_count(session->changes) == 0)
 		print_message("no file has changed, but there are new commits or snapshots");
@@ -222,12 +236,12 @@ static int decide(struct session *session, int *status, struct vitro_error *err)
 	if (session->decision != APPLY)
 		return session->decision == KEEP;
 	TRY(*status = apply(session, err));
-	if (*status != 0 || is_named)
+	if (*status != 0 || is_named || keeps_snapshots(session))
 		return true;
-	/* A snapshot has work of its own, and a process may have written more before the stop. */
+	/* A process may have written more before the sandbox stopped. */
 	TRY(vitro_sandbox_has_unapplied(session->sandbox, &has_work, err));
 	if (has_work)
-		print_message("the sandbox has more work than was shown, as in a snapshot");
+		print_message("the sandbox has more work than was shown");
 	return has_work;
 }
 
