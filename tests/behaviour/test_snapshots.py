@@ -233,7 +233,9 @@ def test_a_stopped_sandbox_stays_stopped_and_its_fork_outlives_it(vitro, start):
     vitro("restart", "--time=0", child.id)
     assert child.output("ls; cat private/a; stat -c %u private; echo two >private/a") == \
         "private\none\n1000\n"
-    assert child.changes() == changes and labels(child) == []
+    assert child.changes() == changes and labels(child) == ["fork"]
+    roll_back(child)
+    assert child.output("cat private/a") == "one\n"
     vitro("rm", child.id)
     assert layers(vitro) == []
 

@@ -1,4 +1,7 @@
 /* Starts new sandboxes from the settings and the files of another. */
+#include <time.h>
+
+#include "project/applied.h"
 #include "project/cache.h"
 #include "sandbox/files/change_list.h"
 #include "sandbox/launch/start.h"
@@ -7,6 +10,8 @@
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
 #include "sandbox/tool/tool.h"
+
+#define FIRST_LABEL "fork"
 
 static int load_settings(const struct vitro_sandbox *parent, struct start_settings *startup,
 			 struct vitro_error *err)
@@ -22,6 +27,19 @@ static int load_settings(const struct vitro_sandbox *parent, struct start_settin
 	return mount_policy_check(&startup->config, NULL, err);
 }
 
+/* The state that a fork starts from is its first snapshot, so that it can be rolled back. */
+static int add_first_snapshot(int dir, const struct snapshot_stack *stack, struct vitro_error *err)
+{
+	struct snapshot first = { .label = (char *)FIRST_LABEL,
+				  .created = time(NULL),
+				  .stack = *stack,
+				  .apply_count = applied_count(dir) };
+
+	TRY(applied_links_save(dir, FIRST_LABEL, err));
+	return snapshot_table_store(dir, &(struct snapshot_table){ .items = &first, .count = 1 },
+				    NULL, 0, err);
+}
+
 static int fill_directory(const struct vitro_sandbox *parent, const struct snapshot *snapshot,
 			  int dir, struct vitro_error *err)
 {
@@ -33,6 +51,7 @@ static int fill_directory(const struct vitro_sandbox *parent, const struct snaps
 	TRY(project_share(parent->dir, dir, err));
 	TRY(share_with_fork(parent->dir, dir, BASELINE_FILE, err));
 	TRY(applied_links_restore(parent->dir, snapshot->label, dir, err));
+	TRY(add_first_snapshot(dir, &snapshot->stack, err));
 	return snapshot_base_store(dir, &base, err);
 }
 
