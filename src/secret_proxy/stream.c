@@ -6,6 +6,8 @@
 
 #include "base/io.h"
 
+#define TLS_BUFFER (256L << 10)
+
 static ssize_t read_raw(struct stream *stream, char *bytes, size_t size)
 {
 	if (stream->early.size == 0)
@@ -53,6 +55,17 @@ static BIO *new_reader(struct stream *stream)
 	return bio;
 }
 
+/*
+ * Without a buffer, each record takes its own system calls. OpenSSL's read-ahead would move all
+ * that it holds for every record.
+ */
+static BIO *buffered(BIO *bio)
+{
+	BIO *buffer = bio ? BIO_new(BIO_f_buffer()) : NULL;
+
+	return buffer && BIO_set_buffer_size(buffer, TLS_BUFFER) > 0 ? BIO_push(buffer, bio) : NULL;
+}
+
 /* Gives the result of an SSL call the form of a system call's. */
 static int tls_result(const SSL *ssl, int result)
 {
@@ -69,7 +82,8 @@ int stream_start_tls(struct stream *stream, SSL *ssl, uint64_t deadline)
 	stream->ssl = ssl;
 	if (!ssl)
 		return -1;
-	SSL_set_bio(ssl, new_reader(stream), BIO_new_fd(stream->out, BIO_NOCLOSE));
+	SSL_set_bio(ssl, buffered(new_reader(stream)),
+		    buffered(BIO_new_fd(stream->out, BIO_NOCLOSE)));
 	while (tls_result(ssl, SSL_do_handshake(ssl)) < 0) {
 		if (errno != EAGAIN)
 			return -1;
@@ -101,7 +115,7 @@ bool stream_fill(struct stream *stream)
 void stream_flush(struct stream *stream)
 {
 	struct buffer *output = &stream->output;
-	size_t done = 0;
+	size_t done = stream->encrypted < output->size ? stream->encrypted : output->size;
 
 	while (done < output->size && !stream->is_broken) {
 		const char *bytes = output->data + done;
@@ -119,6 +133,13 @@ void stream_flush(struct stream *stream)
 			stream->is_broken = true;
 			ERR_clear_error();
 		}
+	}
+	if (stream->ssl && done > 0 && BIO_flush(SSL_get_wbio(stream->ssl)) <= 0) {
+		stream->is_broken |= !BIO_should_retry(SSL_get_wbio(stream->ssl));
+		stream->encrypted = done;
+		done = 0;
+	} else {
+		stream->encrypted = 0;
 	}
 	buffer_consume(output, stream->is_broken ? output->size : done);
 }

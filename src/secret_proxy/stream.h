@@ -14,8 +14,9 @@ struct stream {
 	struct buffer early; /* comes before what `in` has */
 	struct slice input;  /* read, but not yet consumed */
 	struct buffer output;
-	bool has_ended; /* no more input will come */
-	bool is_broken; /* a write has failed, so output is dropped */
+	size_t encrypted; /* the bytes of `output` whose records are not all written yet */
+	bool has_ended;	  /* no more input will come */
+	bool is_broken;	  /* a write has failed, so output is dropped */
 	char room[64 << 10];
 };
 

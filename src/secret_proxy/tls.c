@@ -8,7 +8,6 @@
 
 #define DAY (24L * 60 * 60)
 #define VALID_DAYS 3650
-#define READ_AHEAD (256U << 10)
 #define ONLY_HTTP1 "\x08http/1.1"
 
 struct identity {
@@ -178,8 +177,6 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 			    SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION | SSL_OP_NO_TICKET);
 	SSL_CTX_set_mode(context,
 			 SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-	SSL_CTX_set_read_ahead(context, 1);
-	SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
 	return context;
 }
 
