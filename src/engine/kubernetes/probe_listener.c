@@ -13,14 +13,18 @@ static int start_keeper(struct listener *listener, struct vitro_error *err)
 {
 	const struct scratch *state = &listener->state;
 	AUTO_CLOSE int keeper_end = -1;
+	int fds[FD_FIRST_PORT];
 
 	TRY(scratch_create(&listener->state, err));
 	if (make_socket_pair(SOCK_SEQPACKET, &listener->control_fd, &keeper_end) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	return helper_start(
-		&listener->keeper, "container",
-		(const int[]){ keeper_end, state->dir, state->lease, state->parent, -1, -1 },
-		FD_FIRST_PORT - FD_CONTROL, err);
+	memset(fds, -1, sizeof(fds));
+	fds[FD_CONTROL] = keeper_end;
+	fds[FD_STATE] = state->dir;
+	fds[FD_LEASE] = state->lease;
+	fds[FD_SCRATCH] = state->parent;
+	return helper_start(&listener->keeper, "container", fds + FD_CONTROL,
+			    FD_FIRST_PORT - FD_CONTROL, err);
 }
 
 static void release_commands(struct plan *plan)
