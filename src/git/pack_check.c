@@ -61,6 +61,7 @@ static bool inflate_entry(struct reader *reader, uint64_t size, unsigned char st
 		stream->next_out = rest;
 		stream->avail_out = sizeof(rest);
 	}
+	stream->next_out = NULL;
 	reader->at = stream->next_in;
 	return status == Z_STREAM_END && stream->total_out == size;
 }

@@ -1,6 +1,7 @@
 #include "engine/kubernetes/probe_listener.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
