@@ -571,7 +571,9 @@ int changes_fetch(struct vitro_changes *changes, int control_fd,
 				    options->timeout_ms ? options->timeout_ms : STREAM_TIMEOUT_MS,
 			    .freeze = &collector.freeze },
 		.freeze = FREEZE_REQUEST_INIT,
-		.own_rules = { &collector.client, &changes->project, &changes->base },
+		.own_rules = { .client = &collector.client,
+			       .project = &changes->project,
+			       .base = &changes->base },
 		.spool = -1,
 	};
 
