@@ -7,6 +7,7 @@
 
 #include "base/fnv.h"
 #include "base/text/slice.h"
+#include "fs/directory_stream.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "host/home.h"
@@ -27,12 +28,6 @@ struct scanner {
 static void scanner_release(struct scanner *scanner)
 {
 	strlist_release(&scanner->worktrees);
-}
-
-static void close_directory(DIR **dir)
-{
-	if (*dir)
-		closedir(*dir);
 }
 
 static int cannot_read(const char *path, struct vitro_error *err)
@@ -126,7 +121,7 @@ static int scan_directory(struct parallel_walk *walk, const struct tree_place *p
 	struct scanner *scanner = walk->context;
 	struct project_entry *directory = place->entry;
 	AUTO_CLOSE int fd = tree_open(AT_FDCWD, place->host, O_RDONLY | O_DIRECTORY);
-	AUTO(close_directory) DIR *dir = NULL;
+	AUTO_DIR DIR *dir = NULL;
 	struct stat st;
 
 	if (fd < 0 || fstat(fd, &st) < 0)

@@ -8,6 +8,7 @@
 #include "base/missing.h"
 #include "engine/host_tree/cache.h"
 #include "engine/native/layout.h"
+#include "fs/directory_stream.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "fs/transfer/overlay.h"
@@ -23,12 +24,6 @@ static int bind_read_only(struct native_plan *plan, const char *path)
 	return source ? layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY) : -1;
 }
 
-static void close_directory(DIR **dir)
-{
-	if (*dir)
-		closedir(*dir);
-}
-
 /*
  * Overlayfs cannot copy up a directory whose owner is unmapped in the sandbox. The top levels are
  * therefore recreated, breadth first, in the skeleton layer, where the sandbox owns them.
@@ -40,7 +35,7 @@ static int mirror_directories(struct native_plan *plan, int levels)
 	int depth = 0;
 
 	for (size_t i = top; i < plan->node_count; i++) {
-		AUTO(close_directory) DIR *dir = NULL;
+		AUTO_DIR DIR *dir = NULL;
 		const struct dirent *entry;
 
 		if (i == level_end) {

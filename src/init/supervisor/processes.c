@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "fs/directory_stream.h"
 #include "init/supervisor/state.h"
 
 ssize_t process_read(pid_t pid, const char *file, char *text, size_t size)
@@ -65,15 +66,9 @@ static bool next_thread(DIR *threads, struct process *thread)
 	return false;
 }
 
-void close_threads(DIR **threads)
-{
-	if (*threads)
-		closedir(*threads);
-}
-
 static void find_live_thread(struct process *process)
 {
-	AUTO(close_threads) DIR *threads = open_threads(process->pid);
+	AUTO_DIR DIR *threads = open_threads(process->pid);
 	struct process thread;
 
 	while (process->task == process->pid && next_thread(threads, &thread)) {

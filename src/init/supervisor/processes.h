@@ -43,7 +43,6 @@ void process_scan_end(struct process_scan *scan);
 
 /* Opens /proc/PID/task. */
 DIR *open_threads(pid_t pid);
-void close_threads(DIR **threads);
 
 ssize_t process_read(pid_t pid, const char *file, char *text, size_t size);
 /* Both return 0 if the process has gone. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "fs/directory_stream.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/exec/seize.h"
 #include "init/supervisor/processes.h"
@@ -275,7 +276,7 @@ static enum motion poll_thread(struct supervisor *sup, const struct process *pro
 static enum motion stop_process(struct supervisor *sup, const struct process *process,
 				bool may_wait)
 {
-	AUTO(close_threads) DIR *threads = NULL;
+	AUTO_DIR DIR *threads = NULL;
 	const struct dirent *entry;
 	enum motion most = STOPPED;
 
