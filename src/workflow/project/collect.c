@@ -14,7 +14,7 @@
 #include "sandbox/files/freeze_request.h"
 #include "sandbox/files/tree_query.h"
 #include "workflow/project/changes.h"
-#include "workflow/project/sandbox_ignore.h"
+#include "workflow/project/selection.h"
 
 /* A path that may have changed. */
 struct entry {
@@ -74,113 +74,6 @@ static void collector_release(struct collector *collector)
 	clear_query(collector);
 	close_fd(&collector->spool);
 	free(collector->received);
-}
-
-static bool covers(const char *directory, const char *path)
-{
-	return !*directory || path_is_within(path, directory);
-}
-
-static int add_named(struct vitro_changes *changes, const char *given, struct vitro_error *err)
-{
-	const struct project *project = &changes->project;
-	AUTO_FREE char *path = path_clean(project->source, given);
-	const char *top = project->source;
-	char *rest;
-
-	if (!path)
-		return error_no_memory(err);
-	if (given[0] == '/' && !path_is_within(path, top))
-		top = project->target;
-	if (!*given || !path_is_within(path, top))
-		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not in the project %s",
-					   given, project->source),
-				 err, "a relative path starts from the top of the project");
-	rest = path + strlen(top);
-	if (strlist_add(&changes->named, rest + (*rest == '/')) < 0)
-		return error_no_memory(err);
-	while (rest)
-		if (is_git_name(strsep(&rest, "/")))
-			return error_set(err, VITRO_E_REFUSED,
-					 "'%s' is part of a repository, and is never applied",
-					 given);
-	return 0;
-}
-
-static bool is_selected(const struct strlist *named, const char *path, bool is_directory)
-{
-	for (size_t i = 0; i < named->count; i++)
-		if (covers(named->items[i], path) ||
-		    (is_directory && covers(path, named->items[i])))
-			return true;
-	return named->count == 0;
-}
-
-/* To name an ignored directory is to name all in it. To name any other leaves the rules in force.
- */
-static int host_skips(struct vitro_changes *changes, const char *path, bool is_directory,
-		      bool is_in_base, struct vitro_error *err)
-{
-	int status;
-
-	if (is_directory && (status = ignore_is_repository(&changes->rules, path, err)) != 0)
-		return status;
-	if ((status = ignore_matches(&changes->rules, path, is_directory, err)) <= 0)
-		return status;
-	for (size_t i = 0; i < changes->named.count; i++) {
-		const char *named = changes->named.items[i];
-
-		if (covers(path, named))
-			return 0;
-		if (*named && covers(named, path) &&
-		    (status = ignore_matches(&changes->rules, named, true, err)) != 0)
-			return status < 0 ? status : 0;
-	}
-	TRY(status = is_in_base ? ignore_is_tracked(&changes->rules, path, err) : 0);
-	return !status;
-}
-
-/* The sandbox's rules hide only what is new: the host has no such path, and neither tracks it. */
-static int sandbox_skips(struct collector *collector, const char *path, bool is_directory,
-			 struct vitro_error *err)
-{
-	struct vitro_changes *changes = collector->changes;
-	AUTO_FREE char *on_host = NULL;
-	struct stat st;
-	int is_tracked;
-
-	if (!sandbox_ignore_matches(&collector->own_rules, path, is_directory))
-		return 0;
-	for (size_t i = 0; i < changes->named.count; i++) {
-		const char *named = changes->named.items[i];
-
-		if (covers(path, named) ||
-		    (covers(named, path) &&
-		     sandbox_ignore_matches(&collector->own_rules, named, true)))
-			return 0;
-	}
-	if (!(on_host = project_path(changes->project.source, path)))
-		return error_no_memory(err);
-	if (lstat(on_host, &st) == 0)
-		return 0;
-	TRY(is_tracked = ignore_is_tracked(&changes->rules, path, err));
-	if (!is_tracked)
-		TRY(is_tracked = sandbox_ignore_is_tracked(&collector->own_rules, path, err));
-	return !is_tracked;
-}
-
-static int is_skipped(struct collector *collector, const char *path, bool is_directory,
-		      bool is_in_base, struct vitro_error *err)
-{
-	int skips = host_skips(collector->changes, path, is_directory, is_in_base, err);
-
-	if (is_in_base)
-		return skips;
-	if (!skips)
-		skips = sandbox_skips(collector, path, is_directory, err);
-	if (skips > 0 && strlist_add(&collector->changes->ignored, path) < 0)
-		return error_no_memory(err);
-	return skips;
 }
 
 /* Takes ownership of `entry.path`, which may be NULL. */
@@ -255,19 +148,20 @@ static int visit(struct collector *collector, const struct entry *entry, struct 
 	    strlist_take(&collector->new_repositories, project_parent(entry->path)) < 0)
 		return error_no_memory(err);
 	if (entry->is_mount || is_git_name(path_last_name(entry->path)) ||
-	    !is_selected(&changes->named, entry->path, true))
+	    !selection_has(&changes->named, entry->path, true))
 		return 0;
 	if (strlist_has(&changes->named, entry->path) &&
 	    strlist_add(&collector->seen, entry->path) < 0)
 		return error_no_memory(err);
 	TRY(base_stat(&changes->base, entry->path, &st, err));
 	old = version_of(st.st_mode, (uint64_t)st.st_size);
-	if ((old.mode || new.mode) && is_selected(&changes->named, entry->path, false) &&
+	if ((old.mode || new.mode) && selection_has(&changes->named, entry->path, false) &&
 	    !applied_find(&changes->base.applied, entry->path))
 		TRY(add_change(changes, entry->path, old, new, err));
 	if (!S_ISDIR(entry->mode) && !S_ISDIR(st.st_mode))
 		return 0;
-	skips = is_skipped(collector, entry->path, true, S_ISDIR(st.st_mode), err);
+	skips = selection_skips(changes, &collector->own_rules, entry->path, true,
+				S_ISDIR(st.st_mode), err);
 	if (skips)
 		return skips;
 	if (!S_ISDIR(entry->mode))
@@ -365,7 +259,7 @@ static int add_applied_paths(struct collector *collector, struct vitro_error *er
 	for (size_t i = 0; i < applied->count; i++) {
 		const struct applied_file *file = applied->files[i];
 
-		if (!is_selected(&changes->named, file->path, false))
+		if (!selection_has(&changes->named, file->path, false))
 			continue;
 		TRY(add_change(changes, file->path, file->version, version_of(0, 0), err));
 		TRY(ask_about(collector, changes->count - 1, err));
@@ -419,8 +313,8 @@ static int keep_real_changes(struct collector *collector, struct vitro_error *er
 
 		freeze_request_renew(&collector->freeze);
 		if (change.old.mode || change.new.mode)
-			TRY(skips = is_skipped(collector, change.path, false, change.old.mode,
-					       err));
+			TRY(skips = selection_skips(changes, &collector->own_rules, change.path,
+						    false, change.old.mode, err));
 		changes->items[i].path = NULL;
 		if (skips)
 			free(change.path);
@@ -578,7 +472,7 @@ int changes_fetch(struct vitro_changes *changes, int control_fd,
 	};
 
 	for (const char *const *path = options->paths; path && *path; path++)
-		TRY(add_named(changes, *path, err));
+		TRY(selection_add(changes, *path, err));
 	if (getentropy(&collector.client.key, sizeof(collector.client.key)) < 0)
 		return error_from_errno(err, "cannot get random bytes");
 	TRY(base_open(&changes->base, changes->sandbox_dir, &changes->project, err));

@@ -13,5 +13,6 @@ workflow_sources += files(
   'renames.c',
   'sandbox_git.c',
   'sandbox_ignore.c',
+  'selection.c',
   'unapplied.c',
 )
