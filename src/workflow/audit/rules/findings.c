@@ -1,6 +1,7 @@
 #include "workflow/audit/rules/findings.h"
 
 #include <fnmatch.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/secrets/mask.h"
@@ -11,12 +12,15 @@
 #define MAX_MESSAGE_LENGTH 300U
 #define MAX_EVIDENCE_LENGTH 2000U
 
-#define BIT(rule) (1U << RULE_##rule)
+#define RULE_MASK(id) (UINT64_C(1) << (id))
+#define BIT(rule) RULE_MASK(RULE_##rule)
+
+_Static_assert(RULE_COUNT <= 64, "a set of rules must fit in a uint64_t");
 
 /* Lists the rules that depend on each area of coverage. */
 static const struct {
 	const char *name; /* NULL to use topic_name() */
-	unsigned rules;
+	uint64_t rules;
 } coverage_areas[COVERAGE_COUNT] = {
 	[TOPIC_COMMANDS] = { NULL, BIT(MISSING_PROGRAM) | BIT(ESCAPE_ATTEMPT) },
 	[TOPIC_MISSING] = { NULL, BIT(MISSING_PROGRAM) },
@@ -159,7 +163,7 @@ static json_t *gaps_to_json(const struct audit_observations *observed)
 		json_t *rules = json_array();
 
 		for (size_t rule = 0; rule < RULE_COUNT; rule++)
-			if (coverage_areas[gap->area].rules & 1U << rule)
+			if (coverage_areas[gap->area].rules & RULE_MASK(rule))
 				rules = json_with_item(rules, json_string(audit_rules[rule].id));
 		rows = json_with_item(rows, json_pack("{ss so so}", "what",
 						      name ? name : topic_name(gap->area), "why",
@@ -172,14 +176,14 @@ static json_t *gaps_to_json(const struct audit_observations *observed)
 static json_t *rules_to_json(const struct findings *findings)
 {
 	json_t *rows = json_array();
-	unsigned uncovered = 0;
+	uint64_t uncovered = 0;
 
 	for (size_t i = 0; i < findings->observed->gap_count; i++)
 		uncovered |= coverage_areas[findings->observed->gaps[i].area].rules;
 	for (enum rule_id id = 0; id < RULE_COUNT; id++)
 		rows = json_with_item(rows, rule_to_json(id, findings->found[id].count,
 							 findings->accepted[id].count,
-							 !(uncovered & 1U << id)));
+							 !(uncovered & RULE_MASK(id))));
 	return rows;
 }
 
