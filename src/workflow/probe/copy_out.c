@@ -118,8 +118,9 @@ static int record_copy(struct probe_session *session, const char *part, const ch
 		       size_t files, const struct vitro_error *failure, struct vitro_error *err)
 {
 	if (failure)
-		return probe_session_note_incomplete(
-			session, err, "%s could not be copied whole: %s", source, failure->message);
+		return probe_session_note_incomplete(session, source, err,
+						     "%s could not be copied whole: %s", source,
+						     failure->message);
 	return probe_session_record(session, "copy", json_pack("{ss}", "file", part), err,
 				    "copied %zu file%s from %s", files, files == 1 ? "" : "s",
 				    source);

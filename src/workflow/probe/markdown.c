@@ -84,6 +84,13 @@ static void add_name(struct page *page, const json_t *name)
 	add_span(page, name);
 }
 
+static void add_unexplored(struct page *page, const json_t *entry)
+{
+	add_name(page, member(entry, "what"));
+	page_put(page, ": ");
+	add_span(page, member(entry, "why"));
+}
+
 static void add_endpoint(struct page *page, const json_t *endpoint)
 {
 	add_name(page, member(endpoint, "path"));
@@ -178,6 +185,7 @@ static void add_report(struct page *page, const json_t *report, const struct buf
 	page_put(page, "# Probe report\n\n");
 	add_overview(page, report);
 	add_section(page, "Notes", member(report, "notes"), add_name);
+	add_section(page, "Not explored", member(report, "unexplored"), add_unexplored);
 	add_crashes(page, observations);
 	add_section(page, "Endpoints", member(report, "endpoints"), add_endpoint);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

@@ -8,6 +8,7 @@ workflow_sources += files(
   'run.c',
   'session.c',
   'session_sandbox.c',
+  'unexplored.c',
   'explore/cli.c',
   'explore/config_path.c',
   'explore/help_subcommands.c',

@@ -27,6 +27,7 @@ static void probe_session_release(struct probe_session *session)
 	json_decref(session->fields);
 	json_decref(session->observations);
 	json_decref(session->endpoints);
+	json_decref(session->unexplored);
 	buffer_release(&session->help);
 	target_clear(&session->target);
 	close_fd(&session->journal);
@@ -44,6 +45,7 @@ static int open_session(struct probe_session *session, struct vitro_error *err)
 	if (session->probe->build && (config->image || config->rootfs))
 		return error_set(err, VITRO_E_USAGE, "a probe takes a build or an image, not both");
 	if (!session->fields || !session->observations || !session->endpoints ||
+	    !session->unexplored ||
 	    collect_env_values(&session->secrets, command_secret_env(session->model)) < 0)
 		return error_no_memory(err);
 	TRY(directory_open(&session->directory, session->probe->out, err));
@@ -71,7 +73,7 @@ static int record_failure(struct probe_session *session, const char *status,
 			  const struct vitro_error *failure, struct vitro_error *err)
 {
 	session->status = status;
-	session->is_incomplete = true;
+	TRY(probe_session_unexplored(session, "the target", err, "%s", failure->message));
 	TRY(probe_session_set_field(session, "message",
 				    probe_session_masked_text(session, failure->message), err));
 	if (failure->hint[0])
@@ -182,11 +184,12 @@ static int run_user_commands(struct probe_session *session, struct vitro_error *
 
 	if (probe->paths.count > 0 && session->target.type.role != ROLE_WEB)
 		TRY(probe_session_note_incomplete(
-			session, err,
+			session, "--path", err,
 			"no path was requested, because the target is not a web application"));
 	if (probe->run_count > 0 && session->target.command.count == 0)
 		return probe_session_note_incomplete(
-			session, err, "nothing was run, because the target is not a program");
+			session, "--run", err,
+			"nothing was run, because the target is not a program");
 	for (size_t i = 0; i < probe->run_count; i++) {
 		const struct probe_call call = { .purpose = "user", .arguments = &probe->runs[i] };
 		AUTO_RESULT struct vitro_result *result = NULL;
@@ -243,8 +246,11 @@ static int probe_target(struct probe_session *session, struct build_outcome *out
 		TRY(copy_out_output_directory(session, err));
 	for (size_t i = 0; i < globs->count && session->sandbox && !session->is_cancelled; i++)
 		TRY(copy_out_glob(session, globs->items[i], err));
-	if (session->is_cancelled)
+	if (session->is_cancelled) {
 		session->status = "cancelled";
+		TRY(probe_session_unexplored(session, "the remaining steps", err,
+					     "the probe was cancelled"));
+	}
 	return session->probe->keep && !session->is_cancelled
 		       ? probe_session_keep(session, port, err)
 		       : 0;
@@ -267,16 +273,17 @@ static json_t *make_report(const struct probe_session *session)
 	const struct strlist *secrets = &session->secrets;
 	const bool has_run = session->calls > 0 || session->target.type.role == ROLE_WEB;
 	AUTO_JSON json_t *report = json_pack(
-		"{ss ss so so ss sb so so sb si so so so so so sO so so sO}", "schema",
+		"{ss ss so so ss sb so so sb sO si so so so so so sO so so sO}", "schema",
 		"vitro.probe/1", "status", session->status, "target_type",
 		type_to_json(session->target.type), "out", json_text(session->directory.path),
 		"sandbox", session->name, "kept", false, "command",
 		json_masked_list(&session->target.command, secrets), "runs",
 		has_run && json_object_get(session->fields, "engine") ? json_boolean(session->runs)
 								      : json_null(),
-		"complete", !session->is_incomplete && !session->is_cancelled, "restarts",
-		(int)session->restarts, "notes", json_masked_list(&session->notes, secrets),
-		"subcommands", json_masked_list(&session->subcommands, secrets), "environment",
+		"complete", json_array_size(session->unexplored) == 0, "unexplored",
+		session->unexplored, "restarts", (int)session->restarts, "notes",
+		json_masked_list(&session->notes, secrets), "subcommands",
+		json_masked_list(&session->subcommands, secrets), "environment",
 		json_masked_list(&session->variables, secrets), "config_files",
 		json_masked_list(&session->config_files, secrets), "exports",
 		json_masked_list(&session->exports, secrets), "endpoints", session->endpoints,
@@ -319,6 +326,7 @@ int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *sp
 		.fields = json_object(),
 		.observations = json_array(),
 		.endpoints = json_array(),
+		.unexplored = json_array(),
 	};
 	const int status = run_all_stages(&session, json, err);
 

@@ -35,8 +35,9 @@ int probe_session_may_continue(struct probe_session *session, struct vitro_error
 		return 1;
 	session->reached_limit = true;
 	return probe_session_note_incomplete(
-		session, err, "exploring stopped after %zu calls, at the limit on %s",
-		session->calls, session->calls < MAX_CALLS ? "its time" : "calls");
+		session, "the remaining steps", err,
+		"exploring stopped after %zu calls, at the limit on %s", session->calls,
+		session->calls < MAX_CALLS ? "its time" : "calls");
 }
 
 uint64_t probe_session_timeout_ms(const struct probe_session *session)
@@ -133,6 +134,6 @@ int probe_session_may_restart(struct probe_session *session, struct vitro_error 
 		return 1;
 	}
 	session->reached_limit = true;
-	return probe_session_note_incomplete(session, err, "exploring stopped after %d restarts",
-					     MAX_RESTARTS);
+	return probe_session_note_incomplete(session, "the remaining steps", err,
+					     "exploring stopped after %d restarts", MAX_RESTARTS);
 }

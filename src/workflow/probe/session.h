@@ -45,6 +45,7 @@ struct probe_session {
 	json_t *fields; /* members of the report that are set once */
 	json_t *observations;
 	json_t *endpoints;
+	json_t *unexplored; /* the probe is complete only if this is empty */
 	struct strlist notes;
 	struct strlist subcommands;
 	struct strlist variables;
@@ -53,7 +54,6 @@ struct probe_session {
 	struct strlist external_links;
 	struct buffer help;
 	bool runs;
-	bool is_incomplete; /* something was left unexplored */
 };
 
 /* ---- session.c: limits, progress and the journal ---- */
@@ -75,9 +75,6 @@ int probe_session_record(struct probe_session *session, const char *kind, json_t
 PRINTF(3)
 int probe_session_note(struct probe_session *session, struct vitro_error *err, const char *format,
 		       ...);
-/* Adds a note, and marks the exploration as incomplete. */
-#define probe_session_note_incomplete(session, err, ...) \
-	((session)->is_incomplete = true, probe_session_note(session, err, __VA_ARGS__))
 /* Records a crash, and appends `log`, which may be NULL, to the crash log. */
 PRINTF(4)
 int probe_session_crash(struct probe_session *session, const struct buffer *log,
@@ -91,6 +88,20 @@ int probe_session_set_field(struct probe_session *session, const char *key, json
 size_t probe_session_next_number(const struct probe_session *session);
 /* Returns `text` as a JSON string with the secrets masked, or NULL. */
 json_t *probe_session_masked_text(const struct probe_session *session, const char *text);
+
+/* ---- unexplored.c ---- */
+
+/*
+ * Records that `what`, such as "git help -a" or "POST /login", was not explored. `format` says why.
+ * Secrets are masked and duplicates are dropped.
+ */
+PRINTF(4)
+int probe_session_unexplored(struct probe_session *session, const char *what,
+			     struct vitro_error *err, const char *format, ...);
+/* Does the same for a cause that ends or bounds the whole probe, which is also a note. */
+PRINTF(4)
+int probe_session_note_incomplete(struct probe_session *session, const char *what,
+				  struct vitro_error *err, const char *format, ...);
 
 /* ---- session_sandbox.c ---- */
 

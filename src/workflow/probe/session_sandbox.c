@@ -124,8 +124,9 @@ int probe_session_restart(struct probe_session *session, struct vitro_error *err
 	if (launch(session, 0, &failure) == 0 && probe_session_verify(session, &failure) == 0)
 		return 1;
 	probe_session_end_sandbox(session);
-	return probe_session_note_incomplete(
-		session, err, "the sandbox could not be started again: %s", failure.message);
+	return probe_session_note_incomplete(session, "the remaining steps", err,
+					     "the sandbox could not be started again: %s",
+					     failure.message);
 }
 
 int probe_session_keep(struct probe_session *session, uint16_t port, struct vitro_error *err)

@@ -59,7 +59,7 @@ static int may_continue(struct cli_explorer *explorer, struct vitro_error *err)
 {
 	if (explorer->timeouts < MAX_CONSECUTIVE_TIMEOUTS)
 		return probe_session_may_continue(explorer->session, err);
-	return probe_session_note_incomplete(explorer->session, err,
+	return probe_session_note_incomplete(explorer->session, "the remaining calls", err,
 					     "exploring stopped after %d timeouts in a row",
 					     MAX_CONSECUTIVE_TIMEOUTS);
 }
@@ -181,15 +181,15 @@ static int add_children(struct cli_explorer *explorer, size_t index, struct vitr
 		return 0;
 	if (node.depth == MAX_DEPTH)
 		return probe_session_note_incomplete(
-			explorer->session, err,
+			explorer->session, "further subcommands", err,
 			"subcommands more than %d levels deep were not explored", MAX_DEPTH);
 	for (size_t i = 0; i < node.children.count; i++) {
 		struct node *child;
 
 		if (found->count == MAX_SUBCOMMANDS)
 			return probe_session_note_incomplete(
-				explorer->session, err, "only the first %d subcommands are listed",
-				MAX_SUBCOMMANDS);
+				explorer->session, "further subcommands", err,
+				"only the first %d subcommands are listed", MAX_SUBCOMMANDS);
 		if (strlist_take(found, format_text("%s%s%s", node.path, index ? " " : "",
 						    node.children.items[i])) < 0 ||
 		    !(child = ARRAY_ADD(explorer->nodes, explorer->count)))
@@ -310,9 +310,10 @@ int explore_cli(struct probe_session *session, struct vitro_error *err)
 	TRY(probe_main_help(&explorer, err));
 	TRY(probe_version(&explorer, err));
 	if (!session->runs)
-		return session->is_cancelled ? 0
-					     : probe_session_note_incomplete(
-						       session, err, "the program does not start");
+		return session->is_cancelled
+			       ? 0
+			       : probe_session_note_incomplete(session, "the program", err,
+							       "the program does not start");
 	for (size_t i = 1; i < explorer.count; i++)
 		TRY(probe_subcommand_help(&explorer, i, err));
 	for (size_t i = 0; i < explorer.count; i++)

@@ -40,7 +40,7 @@ static int list_module_exports(struct probe_session *session, struct vitro_error
 	TRY(call_run(session, &call, &result, err));
 	session->runs = result && vitro_result_status(result) == 0;
 	if (!session->runs)
-		return probe_session_note_incomplete(session, err,
+		return probe_session_note_incomplete(session, "the exported names", err,
 						     "the library could not be loaded");
 	listing = vitro_result_output(result, VITRO_STDOUT, &size);
 	for (const char *at = listing; at < listing + size; at += strlen(at) + 1)
@@ -48,7 +48,7 @@ static int list_module_exports(struct probe_session *session, struct vitro_error
 			return error_no_memory(err);
 	if (session->exports.count == MAX_EXPORTS ||
 	    vitro_result_output_truncated(result, VITRO_STDOUT))
-		return probe_session_note_incomplete(session, err,
+		return probe_session_note_incomplete(session, "the exported names", err,
 						     "not all exported names are listed");
 	return 0;
 }

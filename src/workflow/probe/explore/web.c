@@ -49,11 +49,12 @@ static int enqueue_path(struct scan *scan, char *path, unsigned hops, struct vit
 			return 0;
 	if (hops > MAX_HOPS)
 		return probe_session_note_incomplete(
-			scan->session, err, "links more than %d steps away were not followed",
-			MAX_HOPS);
+			scan->session, "further links", err,
+			"links more than %d steps away were not followed", MAX_HOPS);
 	if (hops > 0 && scan->count >= MAX_PATHS)
-		return probe_session_note_incomplete(
-			scan->session, err, "only the first %d paths were asked for", MAX_PATHS);
+		return probe_session_note_incomplete(scan->session, "further paths", err,
+						     "only the first %d paths were asked for",
+						     MAX_PATHS);
 	if (!own || !(entry = ARRAY_ADD(scan->queue, scan->count)))
 		return error_no_memory(err);
 	*entry = (struct queued_path){ take_pointer(&own), hops };
@@ -87,7 +88,7 @@ static int follow_links(struct scan *scan, const struct destination *from,
 	    (is_html && links_in_html(body, &links) < 0))
 		return error_no_memory(err);
 	if (links.count >= LINKS_MAX_COUNT)
-		TRY(probe_session_note_incomplete(scan->session, err,
+		TRY(probe_session_note_incomplete(scan->session, "further links", err,
 						  "only the first %d links of a page were read",
 						  LINKS_MAX_COUNT));
 	for (size_t i = 0; i < links.count; i++) {
@@ -223,8 +224,9 @@ static int start_server(struct scan *scan, bool is_guess, struct vitro_error *er
 
 	if (server_start(server, &failure) < 0) {
 		server_release(server);
-		return probe_session_note_incomplete(
-			session, err, "the server could not be started: %s", failure.message);
+		return probe_session_note_incomplete(session, "the application", err,
+						     "the server could not be started: %s",
+						     failure.message);
 	}
 	if (server->port) {
 		TRY(probe_session_record(session, "listen", json_pack("{si}", "port", server->port),
@@ -236,7 +238,9 @@ static int start_server(struct scan *scan, bool is_guess, struct vitro_error *er
 			 describe_duration(probe_session_timeout_ms(session)).text);
 	is_guess |= session->is_cancelled;
 	TRY(stop_server(scan, 0, is_guess ? NULL : problem, err));
-	return is_guess ? 0 : probe_session_note_incomplete(session, err, "%s", problem);
+	return is_guess ? 0
+			: probe_session_note_incomplete(session, "the application", err, "%s",
+							problem);
 }
 
 static int record_server_crash(struct scan *scan, bool is_stuck, struct vitro_error *err)
