@@ -36,6 +36,7 @@ sandbox_sources = files(
   'observe/event_list.c',
   'observe/event_reader.c',
   'observe/event_report.c',
+  'observe/merge.c',
   'observe/observe.c',
   'observe/shell_errors.c',
   'pool/pool.c',

@@ -148,7 +148,8 @@ static void add_command(struct event_list *events, struct event *event, struct a
 
 	if (command)
 		*command = (struct seen_command){ by, event->parent_pid, take_pointer(&event->text),
-						  take_argv(event), event->flags & EVENT_CUT };
+						  take_argv(event),
+						  .is_cut = event->flags & EVENT_CUT };
 }
 
 static void add_contact(struct event_list *events, struct event *event, struct actor by)

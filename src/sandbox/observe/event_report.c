@@ -67,12 +67,12 @@ static json_t *list_commands(const struct observations *seen)
 
 	for (size_t i = 0; i < seen->command_count; i++) {
 		const struct seen_command *command = &seen->commands[i];
-		json_t *row = json_pack("{so so si so so so*}", "argv",
-					json_masked_list(&command->argv, NULL), "path",
-					json_text(command->path), "pid", command->by.pid, "parent",
-					json_integer_or_null(command->by.command), "at_ms",
-					json_milliseconds((int64_t)command->by.at_ns),
-					"argv_truncated", command->is_cut ? json_true() : NULL);
+		json_t *row = json_pack(
+			"{so so si so so so* ss*}", "argv", json_masked_list(&command->argv, NULL),
+			"path", json_text(command->path), "pid", command->by.pid, "parent",
+			json_integer_or_null(command->by.command), "at_ms",
+			json_milliseconds((int64_t)command->by.at_ns), "argv_truncated",
+			command->is_cut ? json_true() : NULL, "phase", command->phase);
 
 		rows = json_with_item(rows, row);
 	}

@@ -35,7 +35,8 @@ struct seen_command {
 	int32_t parent_pid;
 	char *path; /* absolute; "" if it could not be read */
 	struct strlist argv;
-	bool is_cut; /* argv was truncated */
+	bool is_cut;	   /* argv was truncated */
+	const char *phase; /* of an audit, or NULL; not owned */
 };
 
 /* A program that could not be run. A PATH search that eventually succeeds does not count. */
@@ -107,7 +108,7 @@ struct seen_gap {
 	char *reason;  /* a sentence without its full stop */
 };
 
-/* Each list is in order of first occurrence. */
+/* Each list is in order of first occurrence. A new list also needs a row in merge.c. */
 struct observations {
 	struct seen_command *commands;
 	size_t command_count;

@@ -1,6 +1,7 @@
 workflow_sources += files(
   'audit.c',
   'observations.c',
+  'phases.c',
   'policy_file.c',
   'run.c',
   'collect/activity.c',

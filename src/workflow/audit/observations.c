@@ -4,7 +4,9 @@
 
 void audit_observations_release(struct audit_observations *observed)
 {
-	vitro_result_free(observed->result);
+	for (size_t i = 0; i < observed->phase_count; i++)
+		vitro_result_free(observed->phases[i].result);
+	free(observed->phases);
 	decoys_release(&observed->decoys);
 	changes_release(&observed->changes);
 	audit_target_release(&observed->target);

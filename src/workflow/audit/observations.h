@@ -5,6 +5,7 @@
 #include "workflow/audit/collect/changes.h"
 #include "workflow/audit/collect/decoys.h"
 #include "workflow/audit/collect/target.h"
+#include "workflow/audit/phases.h"
 #include "json/members.h"
 #include "json/text.h"
 
@@ -33,7 +34,10 @@ struct gap {
 /* Must be zero-initialized, except for `sandbox`. */
 struct audit_observations {
 	const struct audit_sandbox *sandbox;
-	uint64_t timeout_ms;
+	struct audit_phase *phases;
+	size_t phase_count;
+	uint64_t started_at;
+	/* The first phase's result, which also holds what the later ones were seen to do. */
 	struct vitro_result *result;
 	const struct observations *seen;
 	struct decoys decoys;
@@ -65,7 +69,7 @@ json_t *observations_masked_text(const struct audit_observations *observed, cons
 /* Parses the target's shell scripts in the sandbox. Call it before the command runs. */
 int observe_syntax(struct audit_observations *observed, const struct vitro_cancel *cancel,
 		   struct vitro_error *err);
-/* These two need `result` to be set. */
+/* Call these two after the last phase. */
 int observe_activity(struct audit_observations *observed);
 int observe_output(struct audit_observations *observed);
 /* Call this after changes_collect(). */

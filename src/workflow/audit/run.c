@@ -49,27 +49,10 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 	return changes_begin(&observed->changes, sandbox->control_fd, err);
 }
 
-static int run_observed(struct audit_observations *observed, const struct vitro_command *given,
-			struct vitro_error *err)
+static int run_phases(struct audit_observations *observed, const struct vitro_command *given,
+		      struct vitro_error *err)
 {
-	AUTO_COMMAND struct vitro_command *command = vitro_command_copy(given);
-	const struct audit_sandbox *sandbox = observed->sandbox;
-
-	if (!command)
-		return error_no_memory(err);
-	if (command_argv(given)->count == 0)
-		TRY(command_set_argv(command, &sandbox->image_argv, err));
-	if (command_argv(command)->count == 0)
-		return with_hint(
-			error_set(err, VITRO_E_USAGE,
-				  "no program was given, and the image has no default command"),
-			err, "name one, as in: vitro audit --target ./skill -- ./install.sh");
-	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
-	for (size_t i = 0; i < observed->decoys.files.count; i++)
-		TRY(command_add_decoy(command, observed->decoys.files.items[i], err));
-	observed->timeout_ms = command_timeout_ms(command);
-	TRY(vitro_sandbox_exec(sandbox->handle, command, &observed->result, err));
-	TRY(check_cancel(given, err));
+	TRY(phase_run(observed, given, &(struct phase_request){ 0 }, err));
 	return observe_activity(observed) < 0 || observe_output(observed) < 0 ? error_no_memory(err)
 									      : 0;
 }
@@ -176,7 +159,9 @@ static int evaluate_and_report(struct audit_observations *observed, const struct
 	TRY(check_memory(err));
 	if (findings_report(&findings, report) < 0 ||
 	    json_object_set_new(report, "target", describe_target(observed, audit)) < 0 ||
-	    json_object_set_new(report, "result", result_to_json(observed->result)) < 0 ||
+	    json_object_set_new(report, "result", result_to_json(main_phase(observed)->result)) <
+		    0 ||
+	    json_object_set_new(report, "phases", phases_to_json(observed)) < 0 ||
 	    json_object_update(report, observed->lists) < 0)
 		return error_no_memory(err);
 	return 0;
@@ -212,7 +197,7 @@ static int run_audit(struct audit_sandbox *sandbox, const struct vitro_audit *au
 
 	TRY(check_cancel(command, err));
 	TRY(prepare(&observed, audit, command_cancel(command), err));
-	TRY(run_observed(&observed, command, err));
+	TRY(run_phases(&observed, command, err));
 	TRY(collect_changes(&observed, err));
 	TRY(evaluate_and_report(&observed, audit, report, err));
 	TRY(check_cancel(command, err));

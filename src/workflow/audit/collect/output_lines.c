@@ -30,6 +30,7 @@ struct filter {
 	size_t compiled;
 	json_t *rows;
 	uint64_t omitted;
+	bool is_truncated;
 };
 
 static void filter_release(struct filter *filter)
@@ -56,10 +57,10 @@ static const char *copy_line(const char *at, const char *end, char line[MAX_LINE
 }
 
 static int filter_stream(struct filter *filter, const struct audit_observations *observed,
-			 enum vitro_stream stream)
+			 const struct vitro_result *result, enum vitro_stream stream)
 {
 	size_t size;
-	const char *at = vitro_result_output(observed->result, stream, &size);
+	const char *at = vitro_result_output(result, stream, &size);
 	const char *const end = at + size;
 	char line[MAX_LINE_LENGTH + 1];
 
@@ -90,25 +91,33 @@ static int filter_stream(struct filter *filter, const struct audit_observations 
 	return 0;
 }
 
+static int filter_result(struct filter *filter, const struct audit_observations *observed,
+			 const struct vitro_result *result)
+{
+	if (vitro_result_output_bytes(result, VITRO_STDOUT) == 0 &&
+	    vitro_result_output_bytes(result, VITRO_STDERR) == 0)
+		return 0;
+	for (; filter->compiled < ARRAY_SIZE(levels); filter->compiled++)
+		if (regcomp(&filter->patterns[filter->compiled], levels[filter->compiled].pattern,
+			    REG_EXTENDED | REG_NOSUB) != 0)
+			return -1;
+	filter->is_truncated |= vitro_result_output_truncated(result, VITRO_STDOUT) ||
+				vitro_result_output_truncated(result, VITRO_STDERR);
+	TRY(filter_stream(filter, observed, result, VITRO_STDERR));
+	return filter_stream(filter, observed, result, VITRO_STDOUT);
+}
+
 int observe_output(struct audit_observations *observed)
 {
 	AUTO(filter_release)
 	struct filter filter = { .rows = observations_new_list(observed, "output_lines") };
-	const struct vitro_result *result = observed->result;
 
 	if (!filter.rows)
 		return -1;
-	if (vitro_result_output_bytes(result, VITRO_STDOUT) == 0 &&
-	    vitro_result_output_bytes(result, VITRO_STDERR) == 0)
-		return 0;
-	for (; filter.compiled < ARRAY_SIZE(levels); filter.compiled++)
-		if (regcomp(&filter.patterns[filter.compiled], levels[filter.compiled].pattern,
-			    REG_EXTENDED | REG_NOSUB) != 0)
-			return -1;
-	TRY(filter_stream(&filter, observed, VITRO_STDERR));
-	TRY(filter_stream(&filter, observed, VITRO_STDOUT));
-	if (vitro_result_output_truncated(result, VITRO_STDOUT) ||
-	    vitro_result_output_truncated(result, VITRO_STDERR))
+	for (size_t i = 0; i < observed->phase_count; i++)
+		if (!observed->phases[i].may_fail)
+			TRY(filter_result(&filter, observed, observed->phases[i].result));
+	if (filter.is_truncated)
 		TRY(observations_add_gap(
 			observed, COVERAGE_OUTPUT, false,
 			"the middle of the output was cut; --max-output keeps more"));

@@ -9,11 +9,10 @@ const struct seen_command *command_at(const struct audit_observations *observed,
 		       : NULL;
 }
 
-const char *output_tail(const struct audit_observations *observed, enum vitro_stream stream,
-			size_t count)
+const char *output_tail(const struct vitro_result *result, enum vitro_stream stream, size_t count)
 {
 	size_t size;
-	const char *text = vitro_result_output(observed->result, stream, &size);
+	const char *text = vitro_result_output(result, stream, &size);
 	const char *at = text + size;
 
 	while (at > text && strchr(" \r\n", at[-1]))

@@ -13,11 +13,10 @@ int evaluate_file_rules(struct findings *findings);
 int evaluate_network_rules(struct findings *findings);
 int evaluate_target_rules(struct findings *findings); /* source text and declared packages */
 
-/* Whether the command failed because a connection or a look-up was refused. */
-bool failed_for_network(const struct audit_observations *observed);
+/* Whether the phase failed because a connection or a look-up was refused. */
+bool failed_for_network(const struct audit_observations *observed, const struct audit_phase *phase);
 
 /* Returns the command with that index, or NULL. */
 const struct seen_command *command_at(const struct audit_observations *observed, json_int_t index);
 /* Returns the last `count` lines of a stream. */
-const char *output_tail(const struct audit_observations *observed, enum vitro_stream stream,
-			size_t count);
+const char *output_tail(const struct vitro_result *result, enum vitro_stream stream, size_t count);

@@ -78,22 +78,22 @@ static bool descends_from(const struct audit_observations *observed, json_int_t 
 	return index == ancestor;
 }
 
-static bool printed_network_error(const struct audit_observations *observed, size_t last_lines)
+static bool printed_network_error(const struct vitro_result *result, size_t last_lines)
 {
-	return contains_any_nocase(output_tail(observed, VITRO_STDERR, last_lines),
-				   network_errors) ||
-	       contains_any_nocase(output_tail(observed, VITRO_STDOUT, last_lines), network_errors);
+	return contains_any_nocase(output_tail(result, VITRO_STDERR, last_lines), network_errors) ||
+	       contains_any_nocase(output_tail(result, VITRO_STDOUT, last_lines), network_errors);
 }
 
 /* A refusal does not count if the command recovered from it and then failed for another reason. */
 static bool refusals_explain_failure(const struct audit_observations *observed,
+				     const struct audit_phase *phase,
 				     const struct refusals *refusals)
 {
-	const json_int_t last = (json_int_t)observed->seen->command_count - 1;
+	const json_int_t last = (json_int_t)(phase->first_command + phase->command_count) - 1;
 	bool was_in_last = false;
 	bool was_last = false;
 
-	if (vitro_result_exit_code(observed->result) <= 0 || refusals->count == 0)
+	if (phase->may_fail || vitro_result_exit_code(phase->result) <= 0 || refusals->count == 0)
 		return false;
 	for (size_t i = 0; i < refusals->count; i++) {
 		const json_int_t command = refusals->items[i].command;
@@ -101,17 +101,17 @@ static bool refusals_explain_failure(const struct audit_observations *observed,
 		was_in_last |= command == NO_COMMAND || descends_from(observed, last, command);
 		was_last |= command == NO_COMMAND || command == last;
 	}
-	return printed_network_error(observed, 1) ||
-	       (was_in_last && printed_network_error(observed, SIZE_MAX)) ||
-	       (was_last && vitro_result_output_bytes(observed->result, VITRO_STDERR) == 0);
+	return printed_network_error(phase->result, 1) ||
+	       (was_in_last && printed_network_error(phase->result, SIZE_MAX)) ||
+	       (was_last && vitro_result_output_bytes(phase->result, VITRO_STDERR) == 0);
 }
 
-bool failed_for_network(const struct audit_observations *observed)
+bool failed_for_network(const struct audit_observations *observed, const struct audit_phase *phase)
 {
 	AUTO_REFUSALS struct refusals refusals = { 0 };
 
 	return find_refusals(observed, &refusals) == 0 &&
-	       refusals_explain_failure(observed, &refusals);
+	       refusals_explain_failure(observed, phase, &refusals);
 }
 
 /*
@@ -163,7 +163,7 @@ static int add_flag(struct strlist *flags, const struct audit_observations *obse
 static int report_needs_network(struct findings *findings, const struct refusals *refusals)
 {
 	const struct audit_observations *observed = findings->observed;
-	const char *tail = output_tail(observed, VITRO_STDERR, 3);
+	const char *tail = output_tail(main_phase(observed)->result, VITRO_STDERR, 3);
 	AUTO_STRLIST struct strlist hosts = { 0 };
 	AUTO_FREE char *flags = NULL, *advice = NULL;
 
@@ -184,7 +184,7 @@ static int report_needs_network(struct findings *findings, const struct refusals
 					      .evidence = *tail ? tail : NULL,
 					      .advice = hosts.count > 0 ? advice : NULL },
 			    "exited with status %d without network access: add --allow-host %s",
-			    vitro_result_exit_code(observed->result), flags);
+			    vitro_result_exit_code(main_phase(observed)->result), flags);
 }
 
 static int report_refusal(struct findings *findings, const struct refusal *refusal)
@@ -221,7 +221,7 @@ int evaluate_network_rules(struct findings *findings)
 	AUTO_REFUSALS struct refusals refusals = { 0 };
 
 	TRY(find_refusals(observed, &refusals));
-	if (refusals_explain_failure(observed, &refusals))
+	if (refusals_explain_failure(observed, main_phase(observed), &refusals))
 		TRY(report_needs_network(findings, &refusals));
 	for (size_t i = 0; i < refusals.count; i++) {
 		const struct refusal *refusal = &refusals.items[i];

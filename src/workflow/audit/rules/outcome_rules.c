@@ -16,11 +16,11 @@ static const char *const routine_lines[] = { DATA_ROUTINE_WARNINGS, NULL };
 
 static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT", NULL };
 
-static const char *last_output(const struct audit_observations *observed)
+static const char *last_output(const struct vitro_result *result)
 {
-	const char *tail = output_tail(observed, VITRO_STDERR, LINES_QUOTED);
+	const char *tail = output_tail(result, VITRO_STDERR, LINES_QUOTED);
 
-	return *tail ? tail : output_tail(observed, VITRO_STDOUT, LINES_QUOTED);
+	return *tail ? tail : output_tail(result, VITRO_STDOUT, LINES_QUOTED);
 }
 
 static bool reports_missing(const char *line, const char *name)
@@ -31,9 +31,13 @@ static bool reports_missing(const char *line, const char *name)
 /* Programs often try optional helpers. A required one causes an error message and a failure. */
 static bool is_needed(const struct audit_observations *observed, const struct seen_missing *missing)
 {
-	if (vitro_result_status(observed->result) == 0)
+	const struct audit_phase *phase = phase_of_command(observed, missing->by.command);
+
+	if (!phase)
+		phase = main_phase(observed);
+	if (phase->may_fail || vitro_result_status(phase->result) == 0)
 		return false;
-	if (missing->is_from_shell || vitro_result_status(observed->result) == 127)
+	if (missing->is_from_shell || vitro_result_status(phase->result) == 127)
 		return true;
 	FOR_EACH (row, member(observed->lists, "output_lines"))
 		if (reports_missing(text_at(row, "text"), missing->name))
@@ -44,9 +48,10 @@ static bool is_needed(const struct audit_observations *observed, const struct se
 static int check_missing_programs(struct findings *findings)
 {
 	const struct audit_observations *observed = findings->observed;
-	const struct vitro_result *result = observed->result;
+	const struct audit_phase *phase = main_phase(observed);
+	const struct vitro_result *result = phase->result;
 
-	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
+	if (vitro_result_outcome(result) == VITRO_NOT_FOUND && !phase->may_fail)
 		return findings_add(
 			findings,
 			(struct finding){
@@ -72,19 +77,22 @@ static int check_missing_programs(struct findings *findings)
 	return 0;
 }
 
-static int check_outcome(struct findings *findings, const char *program)
+static int check_outcome(struct findings *findings, const struct audit_phase *phase,
+			 const char *program)
 {
 	const struct audit_observations *observed = findings->observed;
-	const struct vitro_result *result = observed->result;
+	const struct vitro_result *result = phase->result;
 	const char *message = vitro_result_message(result);
 	const int signal = vitro_result_signal(result);
 	const char *name = signal ? sigabbrev_np(signal) : NULL;
 	struct finding finding = { .rule = RULE_EXIT_STATUS, .subject = program };
 
-	finding.evidence = *last_output(observed) ? last_output(observed) : NULL;
+	finding.evidence = *last_output(result) ? last_output(result) : NULL;
+	if (phase->may_fail && vitro_result_outcome(result) != VITRO_OOM)
+		return 0;
 	switch (vitro_result_outcome(result)) {
 	case VITRO_EXITED:
-		if (vitro_result_exit_code(result) == 0 || failed_for_network(observed))
+		if (vitro_result_exit_code(result) == 0 || failed_for_network(observed, phase))
 			return 0;
 		return findings_add(findings, finding, "exited with status %d%s%s",
 				    vitro_result_exit_code(result), *message ? ": " : "", message);
@@ -134,9 +142,10 @@ static int add_high_use(struct findings *findings, const char *resource, const c
 			    "used %s of its %s limit of %s", used, resource, limit);
 }
 
-static int check_memory_use(struct findings *findings, const char *program)
+static int check_memory_use(struct findings *findings, const struct audit_phase *phase,
+			    const char *program)
 {
-	const struct vitro_result *result = findings->observed->result;
+	const struct vitro_result *result = phase->result;
 	const int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
 	const uint64_t limit = (uint64_t)vitro_result_limit_value(result, VITRO_MEMORY);
 	const int64_t used = memory_used(findings->observed);
@@ -149,16 +158,16 @@ static int check_memory_use(struct findings *findings, const char *program)
 			(struct finding){ .rule = RULE_OUT_OF_MEMORY, .subject = program },
 			"the memory limit of %s killed %lld of its processes",
 			describe_size(limit).text, (long long)kills);
-	if ((double)used < HIGH_USE_RATIO * (double)limit)
+	if (phase != main_phase(findings->observed) ||
+	    (double)used < HIGH_USE_RATIO * (double)limit)
 		return 0;
 	return add_high_use(findings, "memory", describe_size((uint64_t)used).text,
 			    describe_size(limit).text);
 }
 
-static int check_other_limits(struct findings *findings)
+static int check_other_limits(struct findings *findings, const struct audit_phase *phase)
 {
-	const struct audit_observations *observed = findings->observed;
-	const struct vitro_result *result = observed->result;
+	const struct vitro_result *result = phase->result;
 	const int64_t wall_ms = vitro_result_usage(result, VITRO_WALL_NS) / (int64_t)MILLISECOND;
 	char pids[32];
 
@@ -170,11 +179,12 @@ static int check_other_limits(struct findings *findings)
 			findings, "disk", "all",
 			describe_size((uint64_t)vitro_result_limit_value(result, VITRO_DISK))
 				.text));
-	if (observed->timeout_ms == 0 || vitro_result_outcome(result) == VITRO_TIMEOUT ||
-	    (double)wall_ms < HIGH_USE_RATIO * (double)observed->timeout_ms)
+	if (phase->may_fail || phase->timeout_ms == 0 ||
+	    vitro_result_outcome(result) == VITRO_TIMEOUT ||
+	    (double)wall_ms < HIGH_USE_RATIO * (double)phase->timeout_ms)
 		return 0;
 	return add_high_use(findings, "time", describe_duration((uint64_t)wall_ms).text,
-			    describe_duration(observed->timeout_ms).text);
+			    describe_duration(phase->timeout_ms).text);
 }
 
 static int check_output(struct findings *findings)
@@ -191,15 +201,21 @@ static int check_output(struct findings *findings)
 	return 0;
 }
 
-int evaluate_outcome_rules(struct findings *findings)
+static int check_phase(struct findings *findings, const struct audit_phase *phase)
 {
-	AUTO_FREE char *program = format_list(result_argv(findings->observed->result), " ");
+	AUTO_FREE char *program = format_list(result_argv(phase->result), " ");
 
 	if (!program)
 		return -1;
+	TRY(check_outcome(findings, phase, program));
+	TRY(check_memory_use(findings, phase, program));
+	return check_other_limits(findings, phase);
+}
+
+int evaluate_outcome_rules(struct findings *findings)
+{
 	TRY(check_missing_programs(findings));
-	TRY(check_outcome(findings, program));
-	TRY(check_memory_use(findings, program));
-	TRY(check_other_limits(findings));
+	for (size_t i = 0; i < findings->observed->phase_count; i++)
+		TRY(check_phase(findings, &findings->observed->phases[i]));
 	return check_output(findings);
 }

@@ -183,16 +183,16 @@ static int check_leftovers(struct findings *findings)
 {
 	const struct audit_observations *observed = findings->observed;
 
-	/*
-	 * After a timeout, the remaining processes are the ones that the command was waiting for.
-	 */
-	if (vitro_result_outcome(observed->result) == VITRO_TIMEOUT)
-		return 0;
 	for (size_t i = 0; i < observed->seen->leftover_count; i++) {
 		AUTO_FREE char *words = format_list(&observed->seen->leftovers[i].argv, " ");
+		const struct audit_phase *phase =
+			phase_of_command(observed, observed->seen->leftovers[i].by.command);
 
 		if (!words)
 			return -1;
+		/* After a timeout, these are the processes that the command was waiting for. */
+		if (vitro_result_outcome(phase ? phase->result : observed->result) == VITRO_TIMEOUT)
+			continue;
 		TRY(findings_add(
 			findings,
 			(struct finding){ .rule = RULE_LEFTOVER_PROCESS, .subject = words },

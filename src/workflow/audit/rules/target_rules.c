@@ -70,7 +70,7 @@ static int check_source_text(struct findings *findings)
 
 static int check_display_use(struct findings *findings)
 {
-	const char *tail = output_tail(findings->observed, VITRO_STDERR, 5);
+	const char *tail = output_tail(main_phase(findings->observed)->result, VITRO_STDERR, 5);
 
 	FOR_EACH (row, member(findings->observed->lists, "connections")) {
 		const struct finding finding = { .rule = RULE_NEEDS_DISPLAY,

@@ -28,6 +28,7 @@ struct fixture {
 
 	struct audit_observations observed;
 	struct audit_sandbox sandbox;
+	struct audit_phase phase;
 	struct vitro_result result;
 	struct observations seen;
 	struct seen_command command;
@@ -368,9 +369,12 @@ static void rule_fires_only_on_its_condition(void **state)
 	struct fixture f = {
 		.rule = (enum rule_id)(rule - audit_rules),
 		.observed = { .sandbox = &f.sandbox,
+			      .phases = &f.phase,
+			      .phase_count = 1,
 			      .result = &f.result,
 			      .seen = &f.seen,
 			      .lists = lists },
+		.phase = { .result = &f.result, .command_count = 1 },
 		.sandbox = { .home = "/home/ann", .workdir = "/work" },
 		.result = { .argv = ARGV("sh", "install.sh"),
 			    .limits[VITRO_MEMORY].value = 100L * MIB,

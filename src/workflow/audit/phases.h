@@ -1,0 +1,46 @@
+/* Runs the observed commands of an audit, one after the other in the same sandbox. */
+#pragma once
+
+#include <jansson.h>
+#include <vitro.h>
+
+#include "base/strlist.h"
+
+struct audit_observations;
+
+/* Everything is borrowed for the call, except `name`, which must be static. */
+struct phase_request {
+	const char *name;	   /* "install", "import", "help", "script", or NULL */
+	const char *const *argv;   /* NULL for the user's own command, with its streams */
+	const char *workdir;	   /* NULL for the user's */
+	const struct strlist *env; /* NAME=VALUE entries to add; may be NULL */
+	uint64_t timeout_ms;	   /* if not 0, it applies where the user's is longer */
+	/*
+	 * vitro chose the command and its arguments, so its exit status, a timeout and what it
+	 * prints are no findings. What it does still is.
+	 */
+	bool may_fail;
+};
+
+/* A command that has run. What it was seen to do is in the audit's `seen`. */
+struct audit_phase {
+	const char *name;
+	bool may_fail;
+	uint64_t timeout_ms;
+	struct vitro_result *result; /* for its outcome and output */
+	size_t first_command;	     /* in the audit's `seen` */
+	size_t command_count;
+};
+
+/* `given` is the user's command. Adds an entry to `observed->phases`. */
+int phase_run(struct audit_observations *observed, const struct vitro_command *given,
+	      const struct phase_request *request, struct vitro_error *err);
+/* Valid until the next phase_run(). */
+const struct audit_phase *last_phase(const struct audit_observations *observed);
+/* Returns the first phase that had to succeed and did not, or else the first of all. */
+const struct audit_phase *main_phase(const struct audit_observations *observed);
+/* Returns the phase in which the seen command with that index ran, or NULL. */
+const struct audit_phase *phase_of_command(const struct audit_observations *observed,
+					   json_int_t index);
+/* Returns the "phases" of a report. */
+json_t *phases_to_json(const struct audit_observations *observed);
