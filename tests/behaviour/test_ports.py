@@ -144,4 +144,5 @@ def test_port_that_never_opens_fails_the_start(vitro, busybox, rest):
 def test_server_that_ends_before_it_listens_has_its_output_shown(vitro, busybox):
     said = vitro.error_text("start", *busybox, "--wait-port", "80", "sh", "-c",
                             "echo no such module >&2; exit 1")
+    assert "exited with status 1" in said
     assert "no such module" in said

@@ -11,6 +11,7 @@
 #include "base/secrets/mask.h"
 #include "base/text/quantity.h"
 #include "fs/lease.h"
+#include "proto/stop_reason.h"
 #include "sandbox/accessors/sandbox.h"
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
@@ -21,7 +22,7 @@
 #include "sandbox/store/lookup.h"
 #include "sandbox/tool/tool.h"
 
-#define FINAL_OUTPUT_TIMEOUT_MS 10000
+#define FINAL_OUTPUT_TIMEOUT_MS 60000
 
 static int check_main_started(const struct frame *frame, struct vitro_error *err)
 {
@@ -65,9 +66,17 @@ static int start_main(struct instance *instance, const struct start_settings *st
  */
 static int explain_early_end(int control_fd, uint16_t port, struct vitro_error *err)
 {
-	wait_for_fd(control_fd, POLLRDHUP, clock_after_ms(FINAL_OUTPUT_TIMEOUT_MS));
+	const uint64_t deadline = clock_after_ms(FINAL_OUTPUT_TIMEOUT_MS);
+	struct exit_reason exit_reason;
+
+	while (wait_for_fd(control_fd, POLLRDHUP, clock_after_ms(100)) < 0 &&
+	       clock_now() < deadline)
+		TRY(call_check_cancel(err));
+	if (!stop_reason_peek(control_fd, &exit_reason))
+		exit_reason.reason = ENDED_LOST;
 	return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
-				   "the main program ended before port %u accepted", port),
+				   "the sandbox stopped before port %u accepted: %s", port,
+				   describe_stop(&exit_reason).text),
 			 err, "run it with `vitro run` to see its output");
 }
 
