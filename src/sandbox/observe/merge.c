@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text/affix.h"
 #include "sandbox/observe/event_reader.h"
 #include "sandbox/process/result.h"
 
@@ -142,4 +143,122 @@ int result_merge_observations(struct vitro_result *first, struct vitro_result *l
 		TRY(add_gap(to, from->gaps[i].topic, from->gaps[i].is_total, from->gaps[i].reason));
 	TRY(copy_samples(to, from, offset_ns));
 	return copy_attempts(&first->connections, &later->connections);
+}
+
+struct mark {
+	uint64_t at_ns;
+	uint32_t step;
+	int32_t command; /* that stands for the step, or NO_COMMAND */
+};
+
+struct marks {
+	struct mark *items;
+	size_t count;
+	int32_t marker; /* the command that made them */
+};
+
+static void marks_release(struct marks *marks)
+{
+	free(marks->items);
+}
+
+static int take_marks(struct observations *seen, struct marks *marks)
+{
+	size_t kept = 0;
+
+	marks->items = calloc(seen->contact_count + 1, sizeof(*marks->items));
+	if (!marks->items)
+		return -1;
+	for (size_t i = 0; i < seen->contact_count; i++) {
+		const struct seen_contact contact = seen->contacts[i];
+
+		if (contact.kind != CONTACT_UNIX || !starts_with(contact.address, STEP_PREFIX) ||
+		    contact.by.command == NO_COMMAND ||
+		    (marks->count > 0 && contact.by.command != marks->marker)) {
+			seen->contacts[kept++] = contact;
+			continue;
+		}
+		marks->marker = contact.by.command;
+		marks->items[marks->count++] =
+			(struct mark){ contact.by.at_ns,
+				       (uint32_t)strtoul(contact.address + strlen(STEP_PREFIX),
+							 NULL, 10),
+				       NO_COMMAND };
+		free(contact.address);
+	}
+	seen->contact_count = kept;
+	return 0;
+}
+
+/* Returns the last mark before an event of the marking process, or NULL. */
+static struct mark *find_mark(const struct marks *marks, const struct actor *by)
+{
+	size_t low = 0;
+
+	for (size_t high = by->command == marks->marker ? marks->count : 0; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (marks->items[middle].at_ns <= by->at_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low > 0 ? &marks->items[low - 1] : NULL;
+}
+
+static int add_step_command(struct observations *seen, int32_t marker, struct mark *mark)
+{
+	struct seen_command *step = ARRAY_ADD(seen->commands, seen->command_count);
+	const struct seen_command *parent = &seen->commands[marker];
+
+	if (!step)
+		return -1;
+	mark->command = (int32_t)seen->command_count - 1;
+	*step = (struct seen_command){ .by = { parent->by.pid, marker, mark->at_ns },
+				       .parent_pid = parent->parent_pid,
+				       .path = strdup(parent->path),
+				       .step = mark->step,
+				       .is_step = true };
+	return step->path ? strlist_extend(&step->argv, &parent->argv) : -1;
+}
+
+static int move_to_steps(struct observations *seen, const struct list *list,
+			 const struct marks *marks)
+{
+	char *item = *(char **)member_at(seen, list->items);
+
+	for (size_t i = 0; i < *(size_t *)member_at(seen, list->count); i++) {
+		struct actor *by = (struct actor *)(item + i * list->item_size);
+		struct mark *mark = find_mark(marks, by);
+
+		if (mark && mark->command == NO_COMMAND)
+			TRY(add_step_command(seen, marks->marker, mark));
+		if (mark)
+			by->command = mark->command;
+	}
+	return 0;
+}
+
+int result_split_steps(struct vitro_result *result)
+{
+	AUTO(marks_release) struct marks marks = { .marker = NO_COMMAND };
+	struct observations *seen;
+
+	if (!result->event_reader)
+		return 0;
+	seen = &result->event_reader->events.seen;
+	TRY(take_marks(seen, &marks));
+	for (size_t i = 0; i < seen->command_count; i++) {
+		struct seen_command *command = &seen->commands[i];
+		const struct mark *mark = find_mark(&marks, &command->by);
+
+		if (mark)
+			command->step = mark->step;
+		else if (command->by.command != NO_COMMAND)
+			command->step = seen->commands[command->by.command].step;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		if (lists[i].topic != TOPIC_COMMANDS)
+			TRY(move_to_steps(seen, &lists[i], &marks));
+	return 0;
 }

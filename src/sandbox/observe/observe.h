@@ -37,6 +37,8 @@ struct seen_command {
 	struct strlist argv;
 	bool is_cut;	   /* argv was truncated */
 	const char *phase; /* of an audit, or NULL; not owned */
+	uint32_t step;	   /* see merge.h; 0 if there is none */
+	bool is_step;	   /* no exec: it stands for what its parent did during that step */
 };
 
 /* A program that could not be run. A PATH search that eventually succeeds does not count. */

@@ -4,8 +4,11 @@
 
 void audit_observations_release(struct audit_observations *observed)
 {
-	for (size_t i = 0; i < observed->phase_count; i++)
+	for (size_t i = 0; i < observed->phase_count; i++) {
 		vitro_result_free(observed->phases[i].result);
+		json_decref(observed->phases[i].package);
+		json_decref(observed->phases[i].steps);
+	}
 	free(observed->phases);
 	decoys_release(&observed->decoys);
 	changes_release(&observed->changes);

@@ -57,12 +57,16 @@ int phase_run(struct audit_observations *observed, const struct vitro_command *g
 	TRY(vitro_sandbox_exec(observed->sandbox->handle, command, &result, err));
 	if (cancel_has_fired(command_cancel(given)))
 		return error_set(err, VITRO_E_CANCELLED, "the audit was cancelled");
+	if (request->steps && result_split_steps(result) < 0)
+		return error_no_memory(err);
 	phase = ARRAY_ADD(observed->phases, observed->phase_count);
 	if (!phase)
 		return error_no_memory(err);
 	*phase = (struct audit_phase){ .name = request->name,
 				       .may_fail = request->may_fail,
 				       .timeout_ms = command_timeout_ms(command),
+				       .package = json_incref(request->package),
+				       .steps = json_incref(request->steps),
 				       .result = take_pointer(&result),
 				       .first_command = commands_seen(observed) };
 	if (!observed->result) {
@@ -99,6 +103,19 @@ const struct audit_phase *phase_of_command(const struct audit_observations *obse
 		    observed->phases[i].command_count)
 			return &observed->phases[i];
 	return NULL;
+}
+
+const json_t *phase_package_of(const struct audit_observations *observed,
+			       const struct seen_command *command)
+{
+	const struct audit_phase *phase =
+		command ? phase_of_command(observed, command - observed->seen->commands) : NULL;
+
+	if (!phase)
+		return NULL;
+	return command->step > 0 && command->step <= json_array_size(phase->steps)
+		       ? json_array_get(phase->steps, command->step - 1)
+		       : phase->package;
 }
 
 json_t *phases_to_json(const struct audit_observations *observed)

@@ -7,6 +7,7 @@
 #include "base/strlist.h"
 
 struct audit_observations;
+struct seen_command;
 
 /* Everything is borrowed for the call, except `name`, which must be static. */
 struct phase_request {
@@ -20,6 +21,9 @@ struct phase_request {
 	 * prints are no findings. What it does still is.
 	 */
 	bool may_fail;
+	/* Packages are objects with a manager, a name and a version. Both may be NULL. */
+	json_t *package; /* whose code the command runs */
+	json_t *steps;	 /* the package of each step that it marks, as in sandbox/observe/merge.h */
 };
 
 /* A command that has run. What it was seen to do is in the audit's `seen`. */
@@ -27,6 +31,8 @@ struct audit_phase {
 	const char *name;
 	bool may_fail;
 	uint64_t timeout_ms;
+	json_t *package;
+	json_t *steps;
 	struct vitro_result *result; /* for its outcome and output */
 	size_t first_command;	     /* in the audit's `seen` */
 	size_t command_count;
@@ -42,5 +48,8 @@ const struct audit_phase *main_phase(const struct audit_observations *observed);
 /* Returns the phase in which the seen command with that index ran, or NULL. */
 const struct audit_phase *phase_of_command(const struct audit_observations *observed,
 					   json_int_t index);
+/* Returns the package whose code vitro set out to run with that command, or NULL. */
+const json_t *phase_package_of(const struct audit_observations *observed,
+			       const struct seen_command *command);
 /* Returns the "phases" of a report. */
 json_t *phases_to_json(const struct audit_observations *observed);
