@@ -970,6 +970,8 @@ int vitro_probe_set_target(struct vitro_probe *probe, const char *target, const 
 int vitro_probe_set_out(struct vitro_probe *probe, const char *dir, struct vitro_error *err);
 /* Leaves the sandbox running, under the name that the report gives. */
 void vitro_probe_set_keep(struct vitro_probe *probe, bool keep);
+/* Sets how many calls run at a time. The default is one for each CPU, up to 8. */
+int vitro_probe_set_parallel(struct vitro_probe *probe, uint64_t jobs, struct vitro_error *err);
 
 /* Adds another invocation of the target. `arguments` ends with NULL. */
 int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,

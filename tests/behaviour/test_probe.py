@@ -24,7 +24,7 @@ init) test -e ~/.toolrc; echo made > /output/made ;;
 esac
 """
 BY_ARGUMENT = 'test "$1" = -c && eval "$2"'
-STALLING = 'test "$1" = -h && { echo stalling; touch /output/early; sleep 600; }'
+STALLING = 'test "$1" = stall && { echo stalling; touch /output/early; sleep 600; }'
 
 
 @pytest.fixture
@@ -162,20 +162,20 @@ def test_program_that_does_not_start_fails_only_if_strict(vitro, busybox):
 
 def test_probes_run_side_by_side_but_share_no_directory_and_can_be_interrupted(vitro, flags_for,
                                                                                work):
-    flags = ["--timeout", "5m", *flags_for(STALLING)]
+    flags = ["--timeout", "5m", "--run", "stall", *flags_for(STALLING)]
     running = {out: vitro.spawn("probe", "--json", "--keep", "--out", out, *flags) for out in "ab"}
     for out in running:
         wait_for(lambda: list((work / out).glob("cli/*-help.txt")), "the first call")
     names = {sandbox["name"] for sandbox in vitro.report("ls")}
     assert len(names) == 2
     for name in names:
-        wait_for(lambda: "/output/early" in vitro("diff", name).out, "the second call")
+        wait_for(lambda: "/output/early" in vitro("diff", name).out, "the last call")
     assert vitro.error("probe", "--out", "a", *flags)["kind"] == "name_taken"
     for one in running.values():
         one.signal(signal.SIGINT)
         record = record_of(one.finish(130))
         assert record["status"] == "cancelled" and record["sandbox"] in names
-        assert "stalling" in record.output("-h") and (record.directory / "output/early").exists()
+        assert "stalling" in record.output("stall") and (record.directory / "output/early").exists()
     assert vitro.report("ls") == []
 
 

@@ -58,6 +58,12 @@ void spec_make_idle(struct vitro_spec *spec)
 	spec->wait_port_count = 0;
 }
 
+void spec_unpublish(struct vitro_spec *spec)
+{
+	free(take_pointer(&spec->config.ports));
+	spec->config.port_count = 0;
+}
+
 int spec_replace_image(struct vitro_spec *spec, const char *image, struct vitro_error *err)
 {
 	free(take_pointer(&spec->config.rootfs));

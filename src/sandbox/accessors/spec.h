@@ -41,6 +41,8 @@ int spec_resolve_config(const struct vitro_spec *spec, const struct vitro_comman
 struct vitro_spec *spec_derive(const struct vitro_spec *spec);
 /* Keeps a start from running the image's command, and from waiting for a port. */
 void spec_make_idle(struct vitro_spec *spec);
+/* Drops the published ports. */
+void spec_unpublish(struct vitro_spec *spec);
 /* Like vitro_spec_set_image(), but it also replaces a root directory. */
 int spec_replace_image(struct vitro_spec *spec, const char *image, struct vitro_error *err);
 /* Copies the engine, the runtime, the limits, the pull policy and the progress callback. */

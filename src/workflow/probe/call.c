@@ -91,26 +91,48 @@ int call_transcript(const struct vitro_result *result, struct buffer *text)
 	return append_cut_marker(result, text);
 }
 
-static json_t *list_changes(struct probe_session *session, struct vitro_error *err)
+void call_outcome_release(struct call_outcome *outcome)
 {
-	struct vitro_error failure;
+	vitro_result_free(outcome->result);
+	json_decref(outcome->changes);
+}
 
-	if (change_set_step(&session->files, sandbox_control_fd(session->sandbox), &failure) == 0)
-		return change_set_json(&session->files, MAX_CHANGES, &session->secrets);
+void call_outcome_set_changes(struct call_outcome *outcome, const struct probe_session *session,
+			      const struct change_set *files)
+{
+	outcome->changes = change_set_json(files, MAX_CHANGES, &session->secrets);
+	outcome->change_count = files->count;
+	if (!outcome->changes)
+		error_describe_no_memory(&outcome->failure);
+}
+
+static void list_shared_changes(struct probe_session *session, struct call_outcome *outcome)
+{
+	if (change_set_step(&session->files, sandbox_control_fd(session->sandbox),
+			    &outcome->failure) == 0)
+		call_outcome_set_changes(outcome, session, &session->files);
+}
+
+static json_t *describe_changes(struct probe_session *session, const struct call_outcome *outcome,
+				struct vitro_error *err)
+{
+	if (outcome->changes)
+		return json_incref(outcome->changes);
 	if (probe_session_note(session, err, "changed files could not always be listed: %s",
-			       failure.message) < 0)
+			       outcome->failure.message) < 0)
 		return NULL;
 	return json_null();
 }
 
-json_t *call_details(struct probe_session *session, const struct vitro_result *result,
-		     const char *file, struct vitro_error *err)
+static json_t *describe(struct probe_session *session, const struct vitro_result *result,
+			const struct call_outcome *outcome, const char *file,
+			struct vitro_error *err)
 {
 	const struct output *out = result_output(result, VITRO_STDOUT);
 	const struct output *errors = result_output(result, VITRO_STDERR);
 	const int signal = vitro_result_signal(result);
-	json_t *changes = list_changes(session, err);
-	const size_t count = json_is_array(changes) ? session->files.count : 0;
+	json_t *changes = describe_changes(session, outcome, err);
+	const size_t count = outcome->changes ? outcome->change_count : 0;
 	json_t *details =
 		json_pack("{ss so ss so so sb sI sI so}", "file", file, "argv",
 			  json_masked_list(result_argv(result), NULL), "outcome",
@@ -125,6 +147,15 @@ json_t *call_details(struct probe_session *session, const struct vitro_result *r
 		return details;
 	return json_with(details, "changes_omitted",
 			 json_integer((json_int_t)(count - MAX_CHANGES)));
+}
+
+json_t *call_details(struct probe_session *session, const struct vitro_result *result,
+		     const char *file, struct vitro_error *err)
+{
+	AUTO(call_outcome_release) struct call_outcome outcome = { 0 };
+
+	list_shared_changes(session, &outcome);
+	return describe(session, result, &outcome, file, err);
 }
 
 static int add_config_files(struct probe_session *session, const struct observations *seen,
@@ -156,16 +187,17 @@ static int note_gaps(struct probe_session *session, const struct observations *s
 	return 0;
 }
 
-static int record_call(struct probe_session *session, const struct probe_call *call,
-		       const char *title, const struct vitro_result *result,
-		       struct vitro_error *err)
+static int record_result(struct probe_session *session, const struct probe_call *call,
+			 const char *title, const struct call_outcome *outcome,
+			 struct vitro_error *err)
 {
+	const struct vitro_result *result = outcome->result;
 	const struct observations *seen = result_observations(result);
 	const bool has_crashed = vitro_result_outcome(result) == VITRO_SIGNALED ||
 				 vitro_result_outcome(result) == VITRO_OOM ||
 				 vitro_result_usage(result, VITRO_OOM_KILLS) > 0;
 	const char *words = strchr(title, ' ');
-	AUTO_JSON json_t *details = call_details(session, result, "", err);
+	AUTO_JSON json_t *details = describe(session, result, outcome, "", err);
 	AUTO_JSON json_t *config = seen ? json_array() : NULL;
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct file_name file;
@@ -190,27 +222,46 @@ static int record_call(struct probe_session *session, const struct probe_call *c
 					   : call_exit_text(result).text);
 }
 
-static int execute(const struct probe_session *session, const struct probe_call *call,
-		   const struct strlist *argv, struct vitro_result **result,
-		   struct vitro_error *err)
+int call_record(struct probe_session *session, const struct probe_call *call, const char *title,
+		const struct call_outcome *outcome, struct vitro_error *err)
+{
+	session->calls++;
+	if (outcome->result) {
+		session->is_cancelled |= vitro_result_outcome(outcome->result) == VITRO_CANCELLED;
+		return record_result(session, call, title, outcome, err);
+	}
+	TRY(probe_session_crash(session, NULL, err, "%s has no result: %s", title,
+				outcome->failure.message));
+	return probe_session_unexplored(session, title, err, "it has no result: %s",
+					outcome->failure.message);
+}
+
+int call_execute(const struct probe_session *session, const struct vitro_sandbox *sandbox,
+		 const struct probe_call *call, const struct vitro_cancel *cancel,
+		 struct vitro_result **result, struct vitro_error *err)
 {
 	const uint64_t max_output =
 		call->max_output ? call->max_output : command_max_output(session->model);
+	AUTO_STRLIST struct strlist argv = { 0 };
 	AUTO_COMMAND struct vitro_command *command = NULL;
 
-	TRY(command_make((const char *const *)argv->items, probe_session_timeout_ms(session),
-			 max_output, command_cancel(session->model), &command, err));
+	if (strlist_extend(&argv, call->program ? call->program : &session->target.command) < 0 ||
+	    strlist_extend(&argv, call->arguments) < 0)
+		return error_no_memory(err);
+	TRY(command_make((const char *const *)argv.items, probe_session_timeout_ms(session),
+			 max_output, cancel, &command, err));
+	if (call->env)
+		TRY(command_extend_env(command, call->env, err));
 	if (call->input_size > 0)
 		TRY(vitro_command_set_input(command, call->input, call->input_size, err));
 	if (!call->is_unwatched)
 		TRY(vitro_command_set_observe(command, VITRO_OBSERVE_FILES, err));
-	return vitro_sandbox_exec(session->sandbox, command, result, err);
+	return vitro_sandbox_exec(sandbox, command, result, err);
 }
 
-/* Returns the program's base name and the arguments, with secrets masked. */
-static char *make_title(const struct probe_session *session, const struct probe_call *call)
+char *call_title(const struct probe_session *session, const struct probe_call *call)
 {
-	const struct strlist *command = &session->target.command;
+	const struct strlist *command = call->program ? call->program : &session->target.command;
 	const char *last = command->items[command->count - 1];
 	AUTO_BUFFER struct buffer title = { 0 };
 
@@ -222,28 +273,23 @@ static char *make_title(const struct probe_session *session, const struct probe_
 	return mask_text(&session->secrets, title.data);
 }
 
-int call_run(struct probe_session *session, const struct probe_call *call,
-	     struct vitro_result **result, struct vitro_error *err)
+int call_run_shared(struct probe_session *session, const struct probe_call *call,
+		    struct vitro_result **result, struct vitro_error *err)
 {
-	AUTO_FREE char *title = make_title(session, call);
-	AUTO_STRLIST struct strlist argv = { 0 };
-	struct vitro_error failure;
-	enum vitro_outcome outcome;
+	AUTO_FREE char *title = call_title(session, call);
+	AUTO(call_outcome_release) struct call_outcome outcome = { 0 };
 
-	if (!title || strlist_extend(&argv, &session->target.command) < 0 ||
-	    strlist_extend(&argv, call->arguments) < 0)
+	if (!title)
 		return error_no_memory(err);
 	if (!session->sandbox || !probe_session_progress(session, "exploring", title))
 		return 0;
-	session->calls++;
-	if (execute(session, call, &argv, result, &failure) < 0) {
-		TRY(probe_session_crash(session, NULL, err, "%s has no result: %s", title,
-					failure.message));
-		return probe_session_restart(session, err);
-	}
-	outcome = vitro_result_outcome(*result);
-	session->is_cancelled |= outcome == VITRO_CANCELLED;
-	TRY(record_call(session, call, title, *result, err));
+	if (call_execute(session, session->sandbox, call, command_cancel(session->model),
+			 &outcome.result, &outcome.failure) == 0)
+		list_shared_changes(session, &outcome);
+	TRY(call_record(session, call, title, &outcome, err));
+	*result = take_pointer(&outcome.result);
 	/* Memory may still be held, by files in a tmpfs or by processes that were left. */
-	return outcome == VITRO_OOM ? probe_session_restart(session, err) : 0;
+	if (!*result || vitro_result_outcome(*result) == VITRO_OOM)
+		TRY(probe_session_restart(session, err));
+	return 0;
 }

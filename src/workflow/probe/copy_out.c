@@ -1,5 +1,6 @@
 /* Copies /output, and the files that a glob names, into the output directory. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text/glob.h"
 #include "fs/path.h"
@@ -85,8 +86,9 @@ static int expand_glob(const struct probe_session *session, const char *glob, st
 }
 
 /* Each path is recreated under `part`, but the contents of /output go directly into it. */
-static int copy_paths(const struct probe_session *session, const char *part,
-		      const struct strlist *paths, size_t *files, struct vitro_error *err)
+static int copy_paths(const struct probe_session *session, const struct vitro_sandbox *sandbox,
+		      const char *part, const struct strlist *paths, size_t *files,
+		      struct vitro_error *err)
 {
 	AUTO_CLOSE int dir = directory_make(&session->directory, part, err);
 	const struct extractor_options options = {
@@ -106,7 +108,7 @@ static int copy_paths(const struct probe_session *session, const char *part,
 	for (size_t i = 0; i < paths->count && status == 0; i++) {
 		if (strcmp(part, DIRECTORY_EXTRACTED) == 0)
 			masking.top = paths->items[i] + 1;
-		status = files_fetch(sandbox_control_fd(session->sandbox),
+		status = files_fetch(sandbox_control_fd(sandbox),
 				     &(struct get_request){ .path = paths->items[i] },
 				     &masking.sink, err);
 	}
@@ -126,15 +128,21 @@ static int record_copy(struct probe_session *session, const char *part, const ch
 				    source);
 }
 
-int copy_out_output_directory(struct probe_session *session, struct vitro_error *err)
+static int copy_output(struct probe_session *session, const struct vitro_sandbox *sandbox,
+		       struct vitro_error *err)
 {
 	const struct strlist paths = { (char *[]){ OUTPUT_PATH, NULL }, 1, 0 };
 	struct vitro_error failure;
 	size_t files = 0;
-	const int status = copy_paths(session, DIRECTORY_OUTPUT, &paths, &files, &failure);
+	const int status = copy_paths(session, sandbox, DIRECTORY_OUTPUT, &paths, &files, &failure);
 
 	return record_copy(session, DIRECTORY_OUTPUT, OUTPUT_PATH, files,
 			   status < 0 ? &failure : NULL, err);
+}
+
+int copy_out_output_directory(struct probe_session *session, struct vitro_error *err)
+{
+	return copy_output(session, session->sandbox, err);
 }
 
 int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_error *err)
@@ -145,9 +153,100 @@ int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_
 	int status = expand_glob(session, glob, &paths, &failure);
 
 	if (status == 0 && paths.count == 0)
-		return probe_session_note(session, err, "nothing matches %s", glob);
+		return strlist_has(&session->matched_globs, glob)
+			       ? 0
+			       : probe_session_note(session, err, "nothing matches %s", glob);
 	if (status == 0)
-		status = copy_paths(session, DIRECTORY_EXTRACTED, &paths, &files, &failure);
+		status = copy_paths(session, session->sandbox, DIRECTORY_EXTRACTED, &paths, &files,
+				    &failure);
 	return record_copy(session, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
 			   err);
+}
+
+/* As in a listing, a glob that matches a directory covers what is in it. */
+static bool is_extracted(const struct vitro_sandbox *sandbox, const char *glob,
+			 const struct file_change *change)
+{
+	AUTO_FREE char *clean = path_clean(sandbox_workdir(sandbox), glob);
+	AUTO_FREE char *below = clean ? format_text("%s/**", clean) : NULL;
+
+	return below && (S_ISREG(change->after.mode) || S_ISLNK(change->after.mode)) &&
+	       (glob_matches(clean + 1, change->path + 1) ||
+		glob_matches(below + 1, change->path + 1));
+}
+
+static bool is_output(const struct file_change *change)
+{
+	return change->after.mode && path_is_within(change->path, OUTPUT_PATH);
+}
+
+static bool is_wanted(const struct probe_session *session, const struct vitro_sandbox *sandbox,
+		      const struct file_change *change)
+{
+	const struct strlist *globs = &session->probe->globs;
+
+	for (size_t i = 0; i < globs->count; i++)
+		if (is_extracted(sandbox, globs->items[i], change))
+			return true;
+	return is_output(change);
+}
+
+bool copy_out_wants(const struct probe_session *session, const struct vitro_sandbox *sandbox,
+		    const struct change_set *changes)
+{
+	for (size_t i = 0; i < changes->count; i++)
+		if (is_wanted(session, sandbox, &changes->items[i]))
+			return true;
+	return false;
+}
+
+static int copy_changed_matches(struct probe_session *session, const struct vitro_sandbox *sandbox,
+				const struct change_set *changes, const char *glob,
+				struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist paths = { 0 };
+	struct vitro_error failure;
+	size_t files = 0;
+	int status;
+
+	for (size_t i = 0; i < changes->count; i++)
+		if (is_extracted(sandbox, glob, &changes->items[i]) &&
+		    strlist_add(&paths, changes->items[i].path) < 0)
+			return error_no_memory(err);
+	if (paths.count == 0)
+		return 0;
+	if (!strlist_has(&session->matched_globs, glob) &&
+	    strlist_add(&session->matched_globs, glob) < 0)
+		return error_no_memory(err);
+	status = copy_paths(session, sandbox, DIRECTORY_EXTRACTED, &paths, &files, &failure);
+	return record_copy(session, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
+			   err);
+}
+
+/* Each call starts with an empty /output, so the limits apply to all calls together. */
+int copy_out_changes(struct probe_session *session, const struct vitro_sandbox *sandbox,
+		     const struct change_set *changes, struct vitro_error *err)
+{
+	const struct strlist *globs = &session->probe->globs;
+	bool has_output = false;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct file_change *change = &changes->items[i];
+
+		if (!is_wanted(session, sandbox, change))
+			continue;
+		has_output |= is_output(change);
+		session->copied_entries++;
+		session->copied_bytes +=
+			change->after.size < MAX_BYTES ? change->after.size : MAX_BYTES;
+	}
+	if (session->copied_bytes >= MAX_BYTES || session->copied_entries > MAX_ENTRIES)
+		return probe_session_note_incomplete(
+			session, "files that the calls wrote", err,
+			"at most 1 GiB and %d files that the calls wrote are copied", MAX_ENTRIES);
+	if (has_output)
+		TRY(copy_output(session, sandbox, err));
+	for (size_t i = 0; i < globs->count; i++)
+		TRY(copy_changed_matches(session, sandbox, changes, globs->items[i], err));
+	return 0;
 }

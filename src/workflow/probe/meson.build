@@ -1,5 +1,7 @@
 workflow_sources += files(
   'call.c',
+  'call_pool.c',
+  'clean_sandbox.c',
   'copy_out.c',
   'markdown.c',
   'masking_sink.c',

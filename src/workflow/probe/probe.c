@@ -4,15 +4,22 @@
 
 #include "base/buffer.h"
 #include "base/text/set_text.h"
+#include "workflow/scheduler/schedule.h"
 
 #define DEFAULT_OUT "workspace/raw/runtime"
+/* Each job is a sandbox with its own memory limit, and most calls are short. */
+#define MAX_DEFAULT_JOBS 8
 #define MAX_PATTERN_LENGTH 2048
 
 struct vitro_probe *vitro_probe_new(void)
 {
 	AUTO_FREE struct vitro_probe *probe = calloc(1, sizeof(*probe));
+	const size_t cpus = schedule_defaults().parallel;
 
-	return probe && (probe->out = strdup(DEFAULT_OUT)) ? take_pointer(&probe) : NULL;
+	if (!probe || !(probe->out = strdup(DEFAULT_OUT)))
+		return NULL;
+	probe->jobs = cpus < MAX_DEFAULT_JOBS ? cpus : MAX_DEFAULT_JOBS;
+	return take_pointer(&probe);
 }
 
 void vitro_probe_free(struct vitro_probe *probe)
@@ -54,6 +61,15 @@ int vitro_probe_set_out(struct vitro_probe *probe, const char *dir, struct vitro
 void vitro_probe_set_keep(struct vitro_probe *probe, bool keep)
 {
 	probe->keep = keep;
+}
+
+int vitro_probe_set_parallel(struct vitro_probe *probe, uint64_t jobs, struct vitro_error *err)
+{
+	struct vitro_schedule schedule = { 0 };
+
+	TRY(vitro_schedule_set_parallel(&schedule, jobs, err));
+	probe->jobs = schedule.parallel;
+	return 0;
 }
 
 int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,

@@ -9,6 +9,7 @@ struct vitro_probe {
 	char *target;			 /* without a build: a program in the image, or a project */
 	struct target_type type;	 /* without a build */
 	bool keep;
+	size_t jobs;
 	struct strlist *runs;
 	size_t run_count;
 	struct strlist paths;

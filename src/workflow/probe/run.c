@@ -16,11 +16,12 @@
 static void probe_session_release(struct probe_session *session)
 {
 	struct strlist *const lists[] = {
-		&session->secrets,	  &session->notes,	  &session->subcommands,
-		&session->variables,	  &session->config_files, &session->exports,
-		&session->external_links,
+		&session->secrets,	  &session->notes,	   &session->subcommands,
+		&session->variables,	  &session->config_files,  &session->exports,
+		&session->external_links, &session->matched_globs,
 	};
 
+	call_pool_free(session->pool);
 	probe_session_end_sandbox(session);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		strlist_release(lists[i]);
@@ -194,7 +195,7 @@ static int run_user_commands(struct probe_session *session, struct vitro_error *
 		const struct probe_call call = { .purpose = "user", .arguments = &probe->runs[i] };
 		AUTO_RESULT struct vitro_result *result = NULL;
 
-		TRY(call_run(session, &call, &result, err));
+		TRY(call_run_shared(session, &call, &result, err));
 	}
 	return 0;
 }
@@ -240,6 +241,7 @@ static int probe_target(struct probe_session *session, struct build_outcome *out
 		return record_failure(session, "skipped", &failure, err);
 	TRY(probe_session_verify(session, err));
 	TRY(explore(session, &port, err));
+	call_pool_free(take_pointer(&session->pool));
 	TRY(run_user_commands(session, err));
 	probe_session_progress(session, "copying files out", NULL);
 	if (session->sandbox)

@@ -33,6 +33,10 @@ struct probe_session {
 	char name[24];
 	struct vitro_sandbox *sandbox; /* NULL while there is none */
 	struct change_set files;
+	struct call_pool *pool; /* the sandboxes of independent calls, or NULL */
+	uint64_t copied_bytes;	/* what those calls have had copied out */
+	size_t copied_entries;
+	struct strlist matched_globs;
 
 	uint64_t deadline;
 	uint64_t next_progress;
@@ -113,11 +117,24 @@ int probe_session_restart(struct probe_session *session, struct vitro_error *err
 /* Leaves the sandbox running. If `port` is set, the target becomes its main program. */
 int probe_session_keep(struct probe_session *session, uint16_t port, struct vitro_error *err);
 void probe_session_end_sandbox(struct probe_session *session);
+/* Returns a spec for more sandboxes like the session's, but tied and with no published port. */
+int probe_session_scratch_spec(const struct probe_session *session, struct vitro_spec **spec,
+			       struct vitro_error *err);
+
+/* ---- call_pool.c ---- */
+
+void call_pool_free(struct call_pool *pool);
 
 /* ---- copy_out.c ---- */
 
 int copy_out_output_directory(struct probe_session *session, struct vitro_error *err);
 int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_error *err);
+/* Returns whether any of the `changes` is in /output or matches a glob. Any thread may call it. */
+bool copy_out_wants(const struct probe_session *session, const struct vitro_sandbox *sandbox,
+		    const struct change_set *changes);
+/* Copies those from the sandbox of an independent call. */
+int copy_out_changes(struct probe_session *session, const struct vitro_sandbox *sandbox,
+		     const struct change_set *changes, struct vitro_error *err);
 
 /* ---- Each kind of target ---- */
 

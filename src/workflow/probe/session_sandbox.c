@@ -22,7 +22,7 @@ static int add_tmpfs(struct vitro_spec *spec, const char *path, const char *opti
 	return vitro_spec_add_tmpfs(spec, path, options, err);
 }
 
-static int adapt_spec(struct probe_session *session, struct vitro_spec *spec,
+static int adapt_spec(const struct probe_session *session, struct vitro_spec *spec,
 		      struct vitro_error *err)
 {
 	spec_make_idle(spec);
@@ -37,6 +37,18 @@ static int adapt_spec(struct probe_session *session, struct vitro_spec *spec,
 	vitro_spec_set_tied(spec, !session->probe->keep);
 	TRY(add_tmpfs(spec, "/tmp", "size=256m,noexec,nosuid", err));
 	return add_tmpfs(spec, OUTPUT_PATH, "size=512m,nosuid", err);
+}
+
+int probe_session_scratch_spec(const struct probe_session *session, struct vitro_spec **spec,
+			       struct vitro_error *err)
+{
+	if (!(*spec = spec_derive(session->spec)))
+		return error_no_memory(err);
+	TRY(adapt_spec(session, *spec, err));
+	spec_unpublish(*spec);
+	vitro_spec_set_tied(*spec, true);
+	vitro_spec_set_progress(*spec, NULL, NULL);
+	return vitro_spec_set_pull(*spec, "never", err);
 }
 
 /* If `port` is set, the target is the sandbox's main program. */

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/strlist.h"
+#include "base/text/flag_value.h"
 #include "frontend/cli/args/build_flags.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/words.h"
@@ -20,6 +21,7 @@ enum {
 	FLAG_RUN,
 	FLAG_PATH,
 	FLAG_EXTRACT,
+	FLAG_PARALLEL,
 	FLAG_KEEP,
 	FLAG_STRICT,
 };
@@ -32,6 +34,7 @@ static const struct flag own_flags[] = {
 	{ "run", 0, "'ARGS'", 0, "Also run the target with these arguments; repeatable" },
 	{ "path", 0, "/PATH", 0, "Also request this path from a web application; repeatable" },
 	{ "extract", 0, "GLOB", 0, "Copy matching files to extracted/; repeatable" },
+	{ "jobs", 'j', "N", 0, "Number of parallel calls (default: one per CPU, up to 8)" },
 	{ "keep", 0, NULL, 0, "Leave the sandbox running, and print its name" },
 	{ "strict", 0, NULL, 0, "Exit 1 unless the target was built and runs" },
 	{ 0 },
@@ -50,6 +53,14 @@ static int add_run(struct vitro_probe *probe, const char *text, struct vitro_err
 	return vitro_probe_add_run(probe, (const char *const *)words, err);
 }
 
+static int set_jobs(struct vitro_probe *probe, const char *text, struct vitro_error *err)
+{
+	uint64_t count;
+
+	TRY(value_parse_count(text, &count, err));
+	return vitro_probe_set_parallel(probe, count, err);
+}
+
 static int configure_probe(const struct invocation *call, struct vitro_probe *probe,
 			   struct vitro_error *err)
 {
@@ -57,6 +68,7 @@ static int configure_probe(const struct invocation *call, struct vitro_probe *pr
 	TRY(CONFIGURE_EACH(call, FLAG_RUN, add_run, probe, err));
 	TRY(CONFIGURE_EACH(call, FLAG_PATH, vitro_probe_add_path, probe, err));
 	TRY(CONFIGURE_EACH(call, FLAG_EXTRACT, vitro_probe_add_extract, probe, err));
+	TRY(CONFIGURE_EACH(call, FLAG_PARALLEL, set_jobs, probe, err));
 	vitro_probe_set_keep(probe, invocation_has(call, FLAG_KEEP));
 	return 0;
 }

@@ -10,8 +10,6 @@
 
 #define MAX_DEPTH 3
 #define MAX_SUBCOMMANDS 500
-/* A program that ignores its arguments and never ends would use up all the time. */
-#define MAX_CONSECUTIVE_TIMEOUTS 3
 #define WRONG_FLAG "--no-such-flag"
 
 static const char bad_input[] = "\377\376\000{\"not\": [json, <nor xml\n\200\n";
