@@ -12,6 +12,9 @@
 {{#gaps}}
       <property name="not_covered" value="{{why}}"/>\n
 {{/gaps}}
+{{#not_run.total}}
+      <property name="files_not_run" value="{{.}}"/>\n
+{{/not_run.total}}
     </properties>\n
 {{#cases}}
     <testcase classname="{{image}}" name="{{id}}">{{>outcome}}</testcase>\n
@@ -39,8 +42,9 @@
 
 {{=findings}}
 	{{#findings}}
-		{{severity}}: {{#location}}{{.}}: {{/location}}{{message}}\n
+		{{severity}}: {{#location}}{{.}}: {{/location}}{{message}}{{#origin}} ({{.}}){{/origin}}\n
 		{{evidence|lines}}\n
+		{{?added_text}}added text:\n{{added_text|lines}}\n{{/added_text}}
 		hint: {{advice}}\n\n
 	{{/findings}}
 	{{#unlisted}}and {{.}} more\n{{/unlisted}}

@@ -117,6 +117,10 @@ def test_sarif_is_valid_and_points_at_the_line(odd, work, build):
     assert not validator.is_valid(json.loads(odd["sarif"].replace(':"error"', ':"dire"')))
 
 
+def test_clean_run_ends_in_a_clean_pass(audit):
+    assert audit("ls /").out.splitlines()[0] == "Pass: No findings."
+
+
 def test_incomplete_never_reads_as_success(audit, work):
     part = "/".join(["n" * 250] * 14)
     too_deep = (f"mkdir d; for i in 1 2 3 4 5 6; do mkdir -p e/{part}; mv d e/{part}; mv e d; "

@@ -139,10 +139,7 @@ static int add_reader_gaps(struct event_reader *reader, const struct termination
 					       ? "the command was cancelled"
 					       : "the command ended before it could be observed")));
 	}
-	return add_gap(
-		reader, TOPIC_MISSING, false,
-		strdup("a shell looks for a program without trying to run it, so one that it "
-		       "lacks is known only if its error message is in the captured output"));
+	return add_gap(reader, TOPIC_MISSING, false, strdup(SHELL_SEARCH_GAP));
 }
 
 int event_reader_finish(struct event_reader *reader, const struct termination *termination,

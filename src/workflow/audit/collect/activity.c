@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sandbox/observe/event_report.h"
+#include "sandbox/observe/shell_errors.h"
 #include "workflow/audit/observations.h"
 
 /* Adds one of the lists that an audit shares with the events report. */
@@ -84,6 +85,15 @@ static int list_samples(struct audit_observations *observed)
 		"memory is known only from samples here, which can miss a short peak");
 }
 
+/* A program counts as missing only if the command failed for want of it. */
+static bool is_irrelevant(const struct audit_observations *observed, const struct seen_gap *gap)
+{
+	const struct audit_phase *phase = main_phase(observed);
+
+	return strcmp(gap->reason, SHELL_SEARCH_GAP) == 0 &&
+	       (phase->may_fail || vitro_result_status(phase->result) == 0);
+}
+
 static int list_gaps(struct audit_observations *observed)
 {
 	const struct observations *seen = observed->seen;
@@ -91,6 +101,8 @@ static int list_gaps(struct audit_observations *observed)
 	for (size_t i = 0; i < seen->gap_count; i++) {
 		const struct seen_gap *gap = &seen->gaps[i];
 
+		if (is_irrelevant(observed, gap))
+			continue;
 		TRY(observations_add_gap(observed, gap->topic,
 					 gap->topic == TOPIC_COMMANDS && gap->is_total, "%s",
 					 gap->reason));

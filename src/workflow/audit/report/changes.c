@@ -201,6 +201,8 @@ static int describe(json_t *rows, const struct row *row, const struct strlist *s
 		TRY(json_object_set_new(object, "before", before));
 		TRY(describe_state(before, row, MOMENT_BEFORE));
 	}
+	if (rank_of(change) == RANK_BULK)
+		TRY(json_object_set_new(object, "packaged", json_true()));
 	return change_is_setuid(change) ? json_object_set_new(object, "setuid", json_true()) : 0;
 }
 

@@ -61,6 +61,13 @@ static json_t *view_of_tree(const json_t *report, const char *list, json_t *root
 			 (json_int_t)omitted_from(report, list), "children", roots);
 }
 
+static json_t *view_of_files(const json_t *report, bool is_packaged)
+{
+	AUTO_JSON json_t *part = select_changes(report, is_packaged);
+
+	return part ? view_of_tree(part, "changes", html_file_tree(part)) : NULL;
+}
+
 static void add_if_empty(struct phrase *titles, const json_t *report, const char *list,
 			 const char *title)
 {
@@ -79,7 +86,8 @@ static json_t *extend_view(const json_t *report)
 	return json_object_of((const struct json_member[]){
 		{ "charts", html_charts(report) },
 		{ "commands", view_of_tree(report, "commands", html_process_tree(report)) },
-		{ "files", view_of_tree(report, "changes", html_file_tree(report)) },
+		{ "files", view_of_files(report, false) },
+		{ "packaged_files", view_of_files(report, true) },
 		{ "stdout", view_of_output(member(report, "result"), "stdout") },
 		{ "stderr", view_of_output(member(report, "result"), "stderr") },
 		{ "rule_count",

@@ -113,6 +113,18 @@ static size_t shared_length(const char *first, const char *last)
 	return !first[at] && (!last[at] || last[at] == '/') ? at : shared;
 }
 
+/* What a package adds is its own text, such as a licence, and would bury the changes that matter.
+ */
+static bool shows_contents(const json_t *change)
+{
+	return !is_true_at(change, "packaged") || !member_equals(change, "change", "added");
+}
+
+static const char *diff_of(const json_t *change)
+{
+	return shows_contents(change) ? text_at(change, "diff") : "";
+}
+
 /* `change` is NULL for a directory that has not changed itself. */
 static json_t *view_of_name(const json_t *change, const char *name, size_t size)
 {
@@ -125,15 +137,16 @@ static json_t *view_of_name(const json_t *change, const char *name, size_t size)
 		{ "is_modified", json_boolean(member_equals(change, "change", "modified")) },
 		{ "is_deleted", json_boolean(member_equals(change, "change", "deleted")) },
 		{ "details", json_string(phrase_change(change).text) },
-		{ "diff", json_string(text_at(change, "diff")) },
-		{ "diff_omitted", json_string(text_at(change, "diff_omitted")) },
+		{ "diff", json_string(diff_of(change)) },
+		{ "diff_omitted",
+		  json_string(shows_contents(change) ? text_at(change, "diff_omitted") : "") },
 		{ 0 },
 	});
 }
 
 static json_t *view_of_file(const struct entry *entry, size_t from, int *open_diffs)
 {
-	const size_t diff_size = strlen(text_at(entry->change, "diff"));
+	const size_t diff_size = strlen(diff_of(entry->change));
 	const bool is_open = diff_size > 0 && diff_size <= MAX_OPEN_DIFF_LENGTH &&
 			     (*open_diffs)++ < MAX_OPEN_DIFFS;
 	json_t *view = view_of_name(entry->change, entry->path + from, strlen(entry->path + from));

@@ -4,6 +4,13 @@
 #include <string.h>
 
 /* clang-format off */
+const struct listing scripts_listing = { "package_scripts", "Packages that ran code", {
+	{ "Package", "package" }, { "Phase", "phase" }, { "Script", "script" },
+	{ "Command", "command" } } };
+
+const struct listing not_run_listing = { "not_run", "Never ran", {
+	{ "File", "path" }, { "Why", "why" } } };
+
 const struct listing report_listings[] = {
 	{ "packages", "Packages", {
 		{ "Package", "name" }, { "Version", "version" }, { "Manager", "manager" },
@@ -49,6 +56,8 @@ struct phrase listing_cell(const json_t *report, const json_t *row, const struct
 		return phrase_of("%s → %s", text_at(row, "previous_version"), text_at(row, key));
 	if (strcmp(key, "declared") == 0 && json_is_true(value) && text_at(row, "declared_by")[0])
 		return phrase_of("by %s", text_at(row, "declared_by"));
+	if (strcmp(key, "package") == 0)
+		return phrase_package(value);
 	if (strcmp(key, "details") == 0)
 		return phrase_change(row);
 	if (json_is_boolean(value))

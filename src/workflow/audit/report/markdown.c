@@ -116,15 +116,18 @@ static json_t *extend_view(const json_t *report)
 		"Files",
 		{ { "Change", "change" }, { "Path", "path" }, { "Details", "details" } }
 	};
-	json_t *diffs = json_array();
+	AUTO_JSON json_t *own = select_changes(report, false);
+	const uint64_t packaged = total_of(report, "changes") - total_of(own, "changes");
+	json_t *diffs = own ? json_array() : NULL;
 	size_t count = 0;
 
-	FOR_EACH (change, member(report, "changes"))
+	FOR_EACH (change, member(own, "changes"))
 		if (json_is_string(member(change, "diff")) && count++ < DIFFS_MAX)
 			diffs = json_with_item(diffs, json_incref(member(change, "diff")));
 	return json_object_of((const struct json_member[]){
 		{ "commands", view_of_listing(report, &commands, ROWS_MAX) },
-		{ "files", view_of_listing(report, &files, ROWS_MAX) },
+		{ "files", view_of_listing(own, &files, ROWS_MAX) },
+		{ "packaged_files", json_integer((json_int_t)packaged) },
 		{ "diffs", diffs },
 		{ "more_diffs",
 		  json_string(count > DIFFS_MAX ? phrase_count(count - DIFFS_MAX, "more diff").text

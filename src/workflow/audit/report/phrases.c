@@ -116,6 +116,9 @@ struct phrase phrase_summary(const json_t *report)
 		phrase_add(&summary, " Too little was seen to judge.");
 	if (accepted > 0)
 		phrase_add(&summary, " %s accepted.", phrase_count(accepted, "finding").text);
+	if (total_of(report, "not_run") > 0)
+		phrase_add(&summary, " %s never ran.",
+			   phrase_count(total_of(report, "not_run"), "file").text);
 	if (uncovered > 0)
 		phrase_add(&summary, " %s not fully covered.",
 			   phrase_count(uncovered, "rule").text);
@@ -157,6 +160,25 @@ struct phrase phrase_location(const json_t *finding)
 	if (place.text[0] && count_at(finding, "line") > 0)
 		phrase_add(&place, ":%" PRIu64, count_at(finding, "line"));
 	return place;
+}
+
+struct phrase phrase_package(const json_t *package)
+{
+	const char *version = text_at(package, "version");
+
+	return phrase_of("%s%s%s", text_at(package, "name"), version[0] ? " " : "", version);
+}
+
+struct phrase phrase_origin(const json_t *finding)
+{
+	struct phrase origin = phrase_package(member(finding, "package"));
+	const char *separator = origin.text[0] ? ", " : "";
+
+	if (text_at(finding, "script")[0])
+		phrase_add(&origin, "%s%s", separator, text_at(finding, "script"));
+	else if (text_at(finding, "phase")[0])
+		phrase_add(&origin, "%s%s phase", separator, text_at(finding, "phase"));
+	return origin;
 }
 
 static struct phrase attribute_type(const json_t *state)

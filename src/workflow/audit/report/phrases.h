@@ -31,6 +31,10 @@ struct phrase phrase_matrix_summary(const json_t *reports);
 struct phrase phrase_rule_state(const json_t *rule);
 /* Returns a location such as "install.sh:3", or "". */
 struct phrase phrase_location(const json_t *finding);
+/* Returns "left-pad 1.3.0", or "" for JSON null. */
+struct phrase phrase_package(const json_t *package);
+/* Says where a finding comes from, as in "left-pad 1.3.0, postinstall", or returns "". */
+struct phrase phrase_origin(const json_t *finding);
 /* Describes a changed file's size, and any change to its type, mode, owner or link target. */
 struct phrase phrase_change(const json_t *change);
 

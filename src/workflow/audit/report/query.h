@@ -13,6 +13,11 @@ enum severity worst_verdict(const json_t *reports);
 /* Return how many entries the report omits from a list, and how many there were in all. */
 uint64_t omitted_from(const json_t *report, const char *list);
 uint64_t total_of(const json_t *report, const char *list);
+/*
+ * Returns a report that has only "changes" and "omitted": the files of packages and caches, or all
+ * the others.
+ */
+json_t *select_changes(const json_t *report, bool is_packaged);
 /* Returns the rule's entry in the report, or NULL. */
 const json_t *rule_in(const json_t *report, const char *id);
 /* Whether `item` of `findings` or `accepted` belongs to `rule`. */

@@ -92,6 +92,32 @@ static const char *level_of(const json_t *item)
 	return severity_at(item, "severity") == SEVERITY_WARNING ? "warning" : "error";
 }
 
+/* Viewers show only the message, so it names the package too. */
+static json_t *message_of(const json_t *finding)
+{
+	const struct phrase origin = phrase_origin(finding);
+
+	return message(origin.text[0]
+			       ? phrase_of("%s (%s)", text_at(finding, "message"), origin.text).text
+			       : text_at(finding, "message"));
+}
+
+static json_t *properties_of(const json_t *finding)
+{
+	static const char *const names[] = { "severity", "evidence", "advice",
+					     "phase",	 "script",   "added_text" };
+	json_t *properties = json_object();
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (json_is_string(member(finding, names[i])))
+			properties = json_with(properties, names[i],
+					       escaped_string(text_at(finding, names[i]), NULL));
+	if (!json_is_object(member(finding, "package")))
+		return properties;
+	return json_with(properties, "package",
+			 escaped_string(phrase_package(member(finding, "package")).text, NULL));
+}
+
 static json_t *result_of(const json_t *report, const json_t *finding, bool is_accepted)
 {
 	json_t *suppressions = json_array();
@@ -101,13 +127,10 @@ static json_t *result_of(const json_t *report, const json_t *finding, bool is_ac
 			suppressions, json_pack("{ss ss so}", "kind", "external", "status",
 						"accepted", "justification",
 						escaped_string(text_at(finding, "reason"), NULL)));
-	return json_pack("{ss ss so s[o] so s{ss so so}}", "ruleId", text_at(finding, "rule"),
-			 "level", level_of(finding), "message",
-			 message(text_at(finding, "message")), "locations",
+	return json_pack("{ss ss so s[o] so so}", "ruleId", text_at(finding, "rule"), "level",
+			 level_of(finding), "message", message_of(finding), "locations",
 			 location_of(report, finding), "suppressions", suppressions, "properties",
-			 "severity", text_at(finding, "severity"), "evidence",
-			 escaped_string(text_at(finding, "evidence"), NULL), "advice",
-			 escaped_string(text_at(finding, "advice"), NULL));
+			 properties_of(finding));
 }
 
 static json_t *results_of(const json_t *report)
@@ -170,6 +193,10 @@ static json_t *invocation_of(const json_t *report)
 	FOR_EACH (item, member(report, "not_covered"))
 		notes = with_note(notes, "warning",
 				  phrase_of("Not covered: %s: %s.", text_at(item, "what"),
+					    text_at(item, "why")));
+	FOR_EACH (item, member(report, "not_run"))
+		notes = with_note(notes, "note",
+				  phrase_of("Never ran: %s: %s.", text_at(item, "path"),
 					    text_at(item, "why")));
 	return json_pack("{sb so}", "executionSuccessful", is_complete,
 			 "toolExecutionNotifications", notes);

@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text/utf8.h"
 #include "workflow/audit/report/formats.h"
 
-enum { MAX_FINDINGS_SHOWN = 3, COLUMNS = 2 + FIGURE_COUNT, GAP = 2 };
+enum { MAX_FINDINGS_SHOWN = 3, MAX_ROWS_SHOWN = 10, MAX_LINES_SHOWN = 4, LINE_MAX_SHOWN = 160 };
+enum { COLUMNS = 2 + FIGURE_COUNT, GAP = 2 };
 
 struct terminal {
 	struct page *page;
@@ -33,6 +35,48 @@ static void show_line(const struct terminal *terminal, int indent, const char *s
 	page_put(terminal->page, "\n");
 }
 
+static void show_remainder(const struct terminal *terminal, uint64_t total, uint64_t shown)
+{
+	if (total > shown)
+		page_printf(terminal->page, "    - and %" PRIu64 " more\n", total - shown);
+}
+
+/* Returns the start of the first line of `text`. */
+static struct phrase first_line(const char *text)
+{
+	const size_t size = strcspn(text, "\n");
+	const size_t shown = size > LINE_MAX_SHOWN ? utf8_round_down(text, LINE_MAX_SHOWN) : size;
+
+	return phrase_of("%.*s%s", (int)shown, text, shown < size ? "..." : "");
+}
+
+static void show_added_text(const struct terminal *terminal, const char *text)
+{
+	for (int shown = 0; *(text += strspn(text, "\n")); text += strcspn(text, "\n")) {
+		if (shown++ == MAX_LINES_SHOWN) {
+			show_line(terminal, 6, FAINT, "+ ...");
+			return;
+		}
+		show_line(terminal, 6, FAINT, phrase_of("+ %s", first_line(text).text).text);
+	}
+}
+
+static void show_finding(const struct terminal *terminal, const json_t *finding)
+{
+	const struct phrase origin = phrase_origin(finding);
+
+	page_put(terminal->page, "    - ");
+	if (origin.text[0]) {
+		show(terminal, BOLD, origin.text);
+		page_put(terminal->page, ": ");
+	}
+	page_text(terminal->page, text_at(finding, "message"));
+	if (count_at(finding, "line") > 0)
+		show(terminal, FAINT, phrase_of(" (%s)", phrase_location(finding).text).text);
+	page_put(terminal->page, "\n");
+	show_added_text(terminal, text_at(finding, "added_text"));
+}
+
 static void show_rule(const struct terminal *terminal, const json_t *report, const json_t *rule)
 {
 	const enum severity severity = severity_at(rule, "severity");
@@ -49,15 +93,9 @@ static void show_rule(const struct terminal *terminal, const json_t *report, con
 			continue;
 		if (shown++ == 0)
 			advice = text_at(finding, "advice");
-		page_wrap(terminal->page, "    - ", text_at(finding, "message"), "");
-		if (count_at(finding, "line") > 0)
-			show(terminal, FAINT,
-			     phrase_of(" (%s)", phrase_location(finding).text).text);
-		page_put(terminal->page, "\n");
+		show_finding(terminal, finding);
 	}
-	if (count_at(rule, "findings") > shown)
-		page_printf(terminal->page, "    - and %" PRIu64 " more\n",
-			    count_at(rule, "findings") - shown);
+	show_remainder(terminal, count_at(rule, "findings"), shown);
 	if (advice[0])
 		show_line(terminal, 4, FAINT, phrase_of("hint: %s", advice).text);
 }
@@ -76,11 +114,43 @@ static void show_gaps(const struct terminal *terminal, const json_t *report)
 		show_line(terminal, 2, FAINT, gaps.text);
 }
 
+static struct phrase describe_script(const json_t *script)
+{
+	const char *command = text_at(script, "command");
+	const char *end = strchr(command, '\n');
+
+	return phrase_of("%s: %s%s", phrase_origin(script).text, first_line(command).text,
+			 end && end[1] ? " ..." : "");
+}
+
+static struct phrase describe_not_run(const json_t *file)
+{
+	return phrase_of("%s: %s", text_at(file, "path"), text_at(file, "why"));
+}
+
+static void show_list(const struct terminal *terminal, const json_t *report, const char *list,
+		      const char *title, struct phrase (*describe)(const json_t *row))
+{
+	uint64_t shown = 0;
+
+	if (total_of(report, list) > 0)
+		show_line(terminal, 2, BOLD, title);
+	FOR_EACH (row, member(report, list)) {
+		if (shown == MAX_ROWS_SHOWN)
+			break;
+		page_wrap(terminal->page, "    - ", describe(row).text, "\n");
+		shown++;
+	}
+	show_remainder(terminal, total_of(report, list), shown);
+}
+
 static void show_findings(const struct terminal *terminal, const json_t *report)
 {
+	show_list(terminal, report, "package_scripts", "packages that ran code", describe_script);
 	FOR_EACH (rule, member(report, "rules"))
 		if (member_equals(rule, "state", "tripped"))
 			show_rule(terminal, report, rule);
+	show_list(terminal, report, "not_run", "never ran", describe_not_run);
 	show_gaps(terminal, report);
 }
 
