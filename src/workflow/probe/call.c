@@ -248,10 +248,9 @@ int call_execute(const struct probe_session *session, const struct vitro_sandbox
 	if (strlist_extend(&argv, call->program ? call->program : &session->target.command) < 0 ||
 	    strlist_extend(&argv, call->arguments) < 0)
 		return error_no_memory(err);
-	TRY(command_make((const char *const *)argv.items, probe_session_timeout_ms(session),
+	TRY(command_make((const char *const *)argv.items,
+			 call->timeout_ms ? call->timeout_ms : probe_session_timeout_ms(session),
 			 max_output, cancel, &command, err));
-	if (call->env)
-		TRY(command_extend_env(command, call->env, err));
 	if (call->input_size > 0)
 		TRY(vitro_command_set_input(command, call->input, call->input_size, err));
 	if (!call->is_unwatched)

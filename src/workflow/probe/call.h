@@ -9,11 +9,11 @@ struct probe_call {
 	const char *purpose;
 	const struct strlist *arguments; /* after the target's own command */
 	const struct strlist *program;	 /* replaces that command, or NULL */
-	const struct strlist *env;	 /* more NAME=VALUE entries, or NULL */
 	const char *input;		 /* may be NULL */
 	size_t input_size;
 	const char *label;   /* replaces the arguments in the record, or NULL */
 	bool is_unwatched;   /* skips path tracing, which costs more than a short call */
+	uint64_t timeout_ms; /* 0 for the caller's; a timeout of this one ends no list */
 	uint64_t max_output; /* 0 for the caller's limit */
 };
 

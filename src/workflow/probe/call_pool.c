@@ -217,7 +217,8 @@ static int record_in_order(struct batch *batch, size_t count, struct vitro_resul
 			TRY(copy_out_changes(session, job->source->sandbox, &job->source->files,
 					     err));
 		results[i] = take_pointer(&job->outcome.result);
-		if (results[i] && vitro_result_outcome(results[i]) == VITRO_TIMEOUT)
+		if (results[i] && !batch->calls[i].timeout_ms &&
+		    vitro_result_outcome(results[i]) == VITRO_TIMEOUT)
 			timeouts++;
 		else
 			timeouts = 0;
