@@ -16,4 +16,9 @@ void event_codec(struct wire *wire, void *object)
 	wire_u32(wire, &event->port);
 	wire_i64(wire, &event->memory_bytes);
 	wire_i64(wire, &event->cpu_ns);
+	wire_string(wire, &event->source);
+	wire_string(wire, &event->cwd);
+	wire_string(wire, &event->input);
+	wire_string(wire, &event->output);
+	wire_strlist(wire, &event->env);
 }

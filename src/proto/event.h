@@ -3,7 +3,7 @@
 
 #include "base/wire.h"
 
-/* The values of these four enums are part of the wire format. */
+/* The values of these enums are part of the wire format. */
 enum observe {
 	/* Commands, missing programs, contacts, listeners, escapes, leftovers and samples. */
 	OBSERVE_ACTIVITY = 1,
@@ -12,6 +12,8 @@ enum observe {
 	 * with EINTR.
 	 */
 	OBSERVE_PATHS = 2,
+	/* As OBSERVE_ACTIVITY, and also reports who changes each file and who reads a decoy. */
+	OBSERVE_CHANGES = 3,
 };
 
 enum topic {
@@ -24,6 +26,7 @@ enum topic {
 	TOPIC_PATHS,
 	TOPIC_LEFTOVERS,
 	TOPIC_SAMPLES,
+	TOPIC_WRITES,
 	TOPIC_COUNT,
 };
 
@@ -40,6 +43,15 @@ enum escape_kind {
 	ESCAPE_NAMESPACE, /* unshare, setns, and clone with such flags */
 	ESCAPE_MODULE,	  /* kernel modules and kexec */
 	ESCAPE_KERNEL,	  /* bpf, reboot, swap, I/O ports, file handles, vsock */
+};
+
+enum write_kind {
+	WRITE_CONTENTS, /* a regular file is made, truncated or opened for writing */
+	WRITE_MAKE,	/* a directory, a symbolic link or a special file */
+	WRITE_LINK,
+	WRITE_RENAME,
+	WRITE_DELETE,
+	WRITE_MODE,
 };
 
 #define NO_COMMAND (-1)
@@ -59,7 +71,7 @@ enum event_flag {
 
 struct event {
 	uint32_t topic;
-	uint32_t kind; /* enum contact_kind or enum escape_kind */
+	uint32_t kind; /* enum contact_kind, enum escape_kind or enum write_kind */
 	uint32_t flags;
 	uint64_t at_ns;
 	int32_t pid;
@@ -70,6 +82,12 @@ struct event {
 	uint32_t port;
 	int64_t memory_bytes;
 	int64_t cpu_ns;
+	char *source; /* the old path of a link or a rename; the resolved path of a program */
+	/* Of a command, as in struct seen_command. */
+	char *cwd;
+	char *input;
+	char *output;
+	struct strlist env;
 };
 
 wire_codec event_codec;

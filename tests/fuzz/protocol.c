@@ -131,6 +131,7 @@ static void events(const struct input *in)
 	REQUIRE_EACH(seen, escapes, escape_count, detail);
 	REQUIRE_EACH(seen, decoys, decoy_count, path);
 	REQUIRE_EACH(seen, paths, path_count, path);
+	REQUIRE_EACH(seen, writes, write_count, path);
 	for (size_t i = 0; i < seen->gap_count; i++)
 		REQUIRE(seen->gaps[i].topic < TOPIC_COUNT && !strstr(seen->gaps[i].reason, SECRET));
 	event_reader_free(event_reader);

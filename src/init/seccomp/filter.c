@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/personality.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/missing.h"
@@ -10,7 +11,7 @@
 
 /* Each compiled filter begins by ending a process that calls by another ABI. */
 #define ABI_STEPS 3
-#define FIXED_STEPS_ROOM 32
+#define FIXED_STEPS_ROOM 48
 
 struct program {
 	struct sock_filter steps[ARRAY_SIZE(plain_filter) + ARRAY_SIZE(no_setuid_filter) +
@@ -46,6 +47,37 @@ static void refuse_listeners(struct program *program)
 		STEP_LOAD_ARGUMENT(1),
 		STEP_IF(BPF_JSET, SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1),
 		STEP_RETURN(SECCOMP_RET_ERRNO | EBUSY),
+	};
+
+	append(program, steps, ARRAY_SIZE(steps));
+}
+
+/*
+ * The limit on file locks says which command a process stems from, so only the supervisor may set
+ * it. Linux ignores that limit, and a change seems to succeed, as programs such as su expect.
+ */
+static void keep_marks(struct program *program)
+{
+	const struct sock_filter steps[] = {
+		STEP_LOAD(nr),
+		STEP_IF(BPF_JEQ, SYS_setrlimit, 0, 2),
+		STEP_LOAD_ARGUMENT(0),
+		STEP_IF(BPF_JEQ, RLIMIT_LOCKS, 11, 13),
+		STEP_IF(BPF_JEQ, SYS_prlimit64, 0, 12),
+		STEP_LOAD_ARGUMENT(1),
+		STEP_IF(BPF_JEQ, RLIMIT_LOCKS, 0, 10),
+		/* Without a new limit, it only reads. */
+		STEP_LOAD_ARGUMENT(2),
+		STEP_IF(BPF_JEQ, 0, 0, 2),
+		STEP_LOAD_HIGH_HALF(2),
+		STEP_IF(BPF_JEQ, 0, 6, 0),
+		/* A faked call cannot return the old limit. */
+		STEP_LOAD_ARGUMENT(3),
+		STEP_IF(BPF_JEQ, 0, 0, 3),
+		STEP_LOAD_HIGH_HALF(3),
+		STEP_IF(BPF_JEQ, 0, 0, 1),
+		STEP_RETURN(SECCOMP_RET_ERRNO | 0),
+		STEP_RETURN(SECCOMP_RET_ERRNO | EPERM),
 	};
 
 	append(program, steps, ARRAY_SIZE(steps));
@@ -105,6 +137,7 @@ int filter_load_observer(unsigned notifies, const uint32_t password[2])
 
 	append(&program, exempt, ARRAY_SIZE(exempt));
 	refuse_listeners(&program);
+	keep_marks(&program);
 	program.count += watched_calls_compile(notifies, program.steps + program.count);
 	program.steps[program.count++] = STEP_RETURN(SECCOMP_RET_ALLOW);
 	return load_with_listener(&program);

@@ -29,6 +29,8 @@ int filter_load_observer(unsigned notifies, const uint32_t password[2]);
 #define STEP_LOAD(field) STEP_LOAD_AT(offsetof(struct seccomp_data, field))
 #define STEP_LOAD_ARGUMENT(index) \
 	STEP_LOAD_AT(offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (index))
+#define STEP_LOAD_HIGH_HALF(index) \
+	STEP_LOAD_AT(offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (index) + 4)
 #define STEP_IF(test, operand, if_so, if_not) \
 	((struct sock_filter)BPF_JUMP(BPF_JMP | (test) | BPF_K, operand, if_so, if_not))
 #define STEP_RETURN(action) ((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action))

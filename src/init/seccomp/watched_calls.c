@@ -80,6 +80,14 @@ static const struct watched_call calls[] = {
 	{ CALL(statx, CALL_STAT, 1) },
 	{ CALL(faccessat, CALL_STAT, 1) },
 	{ CALL(faccessat2, CALL_STAT, 1) },
+	{ CALL(fchmod, CALL_ANY_CHMOD, NO_ARGUMENT) },
+	{ CALL(fchmodat, CALL_ANY_CHMOD, 1) },
+	{ CALL(truncate, CALL_TRUNCATE, 0) },
+	{ CALL(mkdirat, CALL_MAKE, 1) },
+	{ CALL(mknodat, CALL_MAKE, 1) },
+	{ CALL(symlinkat, CALL_SYMLINK, 2) },
+	{ CALL(linkat, CALL_LINK, 1) },
+	{ CALL(unlinkat, CALL_DELETE, 1) },
 #ifdef SYS_open
 	{ CALL(chmod, CALL_CHMOD, 0), ONLY(IF_ANY_BIT, 1, S_ISUID | S_ISGID) },
 	{ CALL(rename, CALL_RENAME, 0) },
@@ -88,6 +96,13 @@ static const struct watched_call calls[] = {
 	{ CALL(stat, CALL_STAT, 0) },
 	{ CALL(lstat, CALL_STAT, 0) },
 	{ CALL(access, CALL_STAT, 0) },
+	{ CALL(chmod, CALL_ANY_CHMOD, 0) },
+	{ CALL(mkdir, CALL_MAKE, 0) },
+	{ CALL(mknod, CALL_MAKE, 0) },
+	{ CALL(symlink, CALL_SYMLINK, 1) },
+	{ CALL(link, CALL_LINK, 0) },
+	{ CALL(unlink, CALL_DELETE, 0) },
+	{ CALL(rmdir, CALL_DELETE, 0) },
 #endif
 };
 

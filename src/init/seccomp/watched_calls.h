@@ -25,9 +25,17 @@ enum call_kind {
 	CALL_SENDMMSG,
 	/* With OBSERVE_PATHS only. */
 	CALL_STAT,
+	/* With that, and with OBSERVE_CHANGES. */
 	CALL_OPEN, /* its flags follow the path */
 	CALL_OPEN_HOW,
 	CALL_CREATE,
+	/* With OBSERVE_CHANGES only. */
+	CALL_ANY_CHMOD, /* only widens the filter: watched_call_find() returns the CALL_CHMOD */
+	CALL_TRUNCATE,
+	CALL_MAKE,
+	CALL_SYMLINK,
+	CALL_LINK,
+	CALL_DELETE,
 };
 
 #define NO_ARGUMENT (-1)
@@ -52,7 +60,7 @@ const struct watched_call *watched_call_find(int number);
 #define KIND(kind) (1U << (kind))
 #define KINDS_UP_TO(kind) (2 * KIND(kind) - 1)
 
-#define CALL_STEPS_ROOM 256
+#define CALL_STEPS_ROOM 384
 
 /*
  * Writes filter steps that notify on every call in the set `kinds`, and go on to whatever follows

@@ -3,21 +3,31 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text/affix.h"
+#include "sandbox/observe/merge.h"
+
 /* The most bytes of text in each list. */
-#define MAX_LIST_BYTES (16U << 20)
+#define MAX_LIST_BYTES (32U << 20)
 /* How many recent commands are searched for a process whose event names no command. */
 #define RECENT_COMMANDS 256
 
 static const size_t max_entries[TOPIC_COUNT] = {
 	[TOPIC_COMMANDS] = 50000, [TOPIC_MISSING] = 1000,   [TOPIC_CONTACTS] = 10000,
-	[TOPIC_LISTENERS] = 1000, [TOPIC_ESCAPES] = 1000,   [TOPIC_DECOYS] = 1000,
+	[TOPIC_LISTENERS] = 1000, [TOPIC_ESCAPES] = 1000,   [TOPIC_DECOYS] = 10000,
 	[TOPIC_PATHS] = 50000,	  [TOPIC_LEFTOVERS] = 1000, [TOPIC_SAMPLES] = 4000,
+	[TOPIC_WRITES] = 200000,
 };
 
 static size_t size_of(const struct event *event)
 {
-	size_t size = strlen(event->text);
+	const char *const texts[] = { event->text, event->source, event->cwd, event->input,
+				      event->output };
+	size_t size = 0;
 
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		size += texts[i] ? strlen(texts[i]) : 0;
+	for (size_t i = 0; i < event->env.count; i++)
+		size += strlen(event->env.items[i]) + 4 * sizeof(char *);
 	for (size_t i = 0; i < event->argv.count; i++)
 		size += strlen(event->argv.items[i]) + 4 * sizeof(char *);
 	return size;
@@ -103,12 +113,12 @@ struct actor event_list_actor(const struct event_list *events, const struct even
 	return actor;
 }
 
-static struct strlist take_argv(struct event *event)
+static struct strlist take_list(struct strlist *list)
 {
-	const struct strlist argv = event->argv;
+	const struct strlist taken = *list;
 
-	event->argv = (struct strlist){ 0 };
-	return argv;
+	*list = (struct strlist){ 0 };
+	return taken;
 }
 
 int event_list_add_missing(struct event_list *events, struct actor by, const char *name,
@@ -138,7 +148,7 @@ static void amend_command(struct event_list *events, struct event *event)
 	command = &events->seen.commands[event->command];
 	if (command->argv.count > 0)
 		return;
-	command->argv = take_argv(event);
+	command->argv = take_list(&event->argv);
 	command->is_cut = event->flags & EVENT_CUT;
 }
 
@@ -147,9 +157,18 @@ static void add_command(struct event_list *events, struct event *event, struct a
 	struct seen_command *command = append(events, event, LIST(commands, command_count));
 
 	if (command)
-		*command = (struct seen_command){ by, event->parent_pid, take_pointer(&event->text),
-						  take_argv(event),
-						  .is_cut = event->flags & EVENT_CUT };
+		*command = (struct seen_command){
+			by,
+			event->parent_pid,
+			take_pointer(&event->text),
+			take_list(&event->argv),
+			.is_cut = event->flags & EVENT_CUT,
+			.cwd = take_pointer(&event->cwd),
+			.real_path = take_pointer(&event->source),
+			.input = take_pointer(&event->input),
+			.output = take_pointer(&event->output),
+			.env = take_list(&event->env),
+		};
 }
 
 static void add_contact(struct event_list *events, struct event *event, struct actor by)
@@ -160,6 +179,7 @@ static void add_contact(struct event_list *events, struct event *event, struct a
 
 	if (!contact)
 		return;
+	events->steps += starts_with(event->text, STEP_PREFIX);
 	if (contact->times == 0)
 		*contact = (struct seen_contact){
 			.by = by,
@@ -191,7 +211,8 @@ static void add_escape(struct event_list *events, struct event *event, struct ac
 
 static void add_path(struct event_list *events, struct event *event, struct actor by)
 {
-	struct seen_path *path = find_or_append(events, event, 0, LIST(paths, path_count));
+	struct seen_path *path = find_or_append(
+		events, event, events->lists_each_reader ? by.command : 0, LIST(paths, path_count));
 
 	if (!path)
 		return;
@@ -205,10 +226,29 @@ static void add_path(struct event_list *events, struct event *event, struct acto
 
 static void add_decoy(struct event_list *events, struct event *event, struct actor by)
 {
-	struct seen_decoy *decoy = append(events, event, LIST(decoys, decoy_count));
+	struct seen_decoy *decoy;
 
-	if (decoy)
+	/* Each step of a process counts as another reader. */
+	event->port = events->steps;
+	decoy = find_or_append(events, event, by.command, LIST(decoys, decoy_count));
+	if (decoy && !decoy->path)
 		*decoy = (struct seen_decoy){ by, take_pointer(&event->text) };
+}
+
+/* Their order matters, so only a write that repeats the last one is dropped. */
+static void add_write(struct event_list *events, struct event *event, struct actor by)
+{
+	const size_t count = events->seen.write_count;
+	struct seen_write *write = count > 0 ? &events->seen.writes[count - 1] : NULL;
+
+	if (event->kind > WRITE_MODE ||
+	    (write && write->by.command == by.command && write->kind == event->kind &&
+	     !event->source && strcmp(write->path, event->text) == 0))
+		return;
+	write = append(events, event, LIST(writes, write_count));
+	if (write)
+		*write = (struct seen_write){ by, event->kind, take_pointer(&event->text),
+					      take_pointer(&event->source) };
 }
 
 static void add_leftover(struct event_list *events, struct event *event, struct actor by)
@@ -216,7 +256,7 @@ static void add_leftover(struct event_list *events, struct event *event, struct 
 	struct seen_leftover *leftover = append(events, event, LIST(leftovers, leftover_count));
 
 	if (leftover)
-		*leftover = (struct seen_leftover){ by, take_argv(event) };
+		*leftover = (struct seen_leftover){ by, take_list(&event->argv) };
 }
 
 static void add_sample(struct event_list *events, struct event *event, struct actor by)
@@ -236,6 +276,7 @@ int event_list_add(struct event_list *events, struct event *event)
 		[TOPIC_LISTENERS] = add_contact,  [TOPIC_ESCAPES] = add_escape,
 		[TOPIC_DECOYS] = add_decoy,	  [TOPIC_PATHS] = add_path,
 		[TOPIC_LEFTOVERS] = add_leftover, [TOPIC_SAMPLES] = add_sample,
+		[TOPIC_WRITES] = add_write,
 	};
 
 	if (event->topic == TOPIC_COMMANDS && (event->flags & EVENT_AMENDS))
@@ -260,6 +301,15 @@ void event_list_release(struct event_list *events)
 	for (size_t i = 0; i < seen->command_count; i++) {
 		free(seen->commands[i].path);
 		strlist_release(&seen->commands[i].argv);
+		free(seen->commands[i].cwd);
+		free(seen->commands[i].real_path);
+		free(seen->commands[i].input);
+		free(seen->commands[i].output);
+		strlist_release(&seen->commands[i].env);
+	}
+	for (size_t i = 0; i < seen->write_count; i++) {
+		free(seen->writes[i].path);
+		free(seen->writes[i].source);
 	}
 	for (size_t i = 0; i < seen->missing_count; i++)
 		free(seen->missing[i].name);
@@ -283,6 +333,7 @@ void event_list_release(struct event_list *events)
 	free(seen->decoys);
 	free(seen->paths);
 	free(seen->leftovers);
+	free(seen->writes);
 	free(seen->samples);
 	free(seen->gaps);
 }

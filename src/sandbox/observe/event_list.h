@@ -11,6 +11,8 @@ struct event_list {
 	struct observations seen;
 	json_t *index; /* maps an event to its position in its list, to find duplicates */
 	size_t bytes[TOPIC_COUNT];
+	bool lists_each_reader; /* a path has an entry for each command, and not one for all */
+	uint32_t steps;		/* how many were marked, as in merge.h */
 	bool is_out_of_memory;
 };
 

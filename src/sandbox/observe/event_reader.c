@@ -90,6 +90,29 @@ static int mask_field(struct mask *mask, char **text, bool was_cut)
 	return 0;
 }
 
+static int mask_event(struct mask *mask, struct event *event)
+{
+	char **const optional[] = { &event->source, &event->cwd, &event->input, &event->output };
+
+	TRY(mask_field(mask, &event->text, false));
+	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
+		if (*optional[i])
+			TRY(mask_field(mask, optional[i], false));
+	for (size_t i = 0; i < event->env.count; i++)
+		TRY(mask_field(mask, &event->env.items[i], false));
+	for (size_t i = 0; i < event->argv.count; i++)
+		TRY(mask_field(mask, &event->argv.items[i],
+			       (event->flags & EVENT_CUT) && i + 1 == event->argv.count));
+	return 0;
+}
+
+static bool is_wanted(const struct event_reader *reader, uint32_t topic)
+{
+	if (topic == TOPIC_WRITES)
+		return reader->what == OBSERVE_CHANGES;
+	return topic == TOPIC_PATHS ? reader->what != OBSERVE_ACTIVITY : topic < TOPIC_COUNT;
+}
+
 DEFINE_WIRE_RELEASE(release_event, struct event, event_codec)
 
 int event_reader_feed(struct event_reader *reader, const struct frame *frame)
@@ -97,13 +120,9 @@ int event_reader_feed(struct event_reader *reader, const struct frame *frame)
 	AUTO(release_event) struct event event = { 0 };
 
 	TRY(frame_decode(frame, event_codec, &event));
-	if (event.topic >= TOPIC_COUNT ||
-	    (event.topic == TOPIC_PATHS && reader->what < OBSERVE_PATHS))
+	if (!is_wanted(reader, event.topic))
 		return 0;
-	TRY(mask_field(&reader->mask, &event.text, false));
-	for (size_t i = 0; i < event.argv.count; i++)
-		TRY(mask_field(&reader->mask, &event.argv.items[i],
-			       (event.flags & EVENT_CUT) && i + 1 == event.argv.count));
+	TRY(mask_event(&reader->mask, &event));
 	if (!(event.flags & EVENT_GAP))
 		return handle_event(reader, &event);
 	if (reader->events.seen.gap_count >= MAX_GAPS)
@@ -121,7 +140,7 @@ static int add_reader_gaps(struct event_reader *reader, const struct termination
 	for (enum topic i = 0; i < TOPIC_COUNT; i++) {
 		const uint64_t omitted = reader->events.seen.omitted[i];
 
-		if (i == TOPIC_PATHS && reader->what < OBSERVE_PATHS)
+		if (!is_wanted(reader, i))
 			continue;
 		if (omitted > 0)
 			TRY(add_gap(reader, i, false,
@@ -161,6 +180,7 @@ struct event_reader *event_reader_new(enum observe what, const struct strlist *s
 
 	if (reader) {
 		reader->what = what;
+		reader->events.lists_each_reader = what == OBSERVE_CHANGES;
 		reader->mask.secrets = secrets;
 	}
 	return reader;

@@ -74,6 +74,7 @@ static json_t *list_commands(const struct observations *seen)
 			json_milliseconds((int64_t)command->by.at_ns), "argv_truncated",
 			command->is_cut ? json_true() : NULL, "phase", command->phase);
 
+		row = json_with(row, "cwd", json_text_or_null(command->cwd));
 		if (command->is_step)
 			row = json_with(row, "is_step", json_true());
 		rows = json_with_item(rows, row);

@@ -32,6 +32,7 @@ static const struct list lists[] = {
 	LIST(TOPIC_DECOYS, decoys, decoy_count),
 	LIST(TOPIC_PATHS, paths, path_count),
 	LIST(TOPIC_LEFTOVERS, leftovers, leftover_count),
+	LIST(TOPIC_WRITES, writes, write_count),
 };
 
 static void *member_at(struct observations *seen, size_t offset)
@@ -219,6 +220,8 @@ static int add_step_command(struct observations *seen, int32_t marker, struct ma
 				       .path = strdup(parent->path),
 				       .step = mark->step,
 				       .is_step = true };
+	if (parent->cwd && !(step->cwd = strdup(parent->cwd)))
+		return -1;
 	return step->path ? strlist_extend(&step->argv, &parent->argv) : -1;
 }
 

@@ -31,6 +31,20 @@ int command_add_decoy(struct vitro_command *command, const char *path, struct vi
 	return strlist_add(&command->spawn.decoys, path) < 0 ? error_no_memory(err) : 0;
 }
 
+void command_observe_changes(struct vitro_command *command)
+{
+	command->spawn.observe = OBSERVE_CHANGES;
+}
+
+/* The supervisor tells a directory from a decoy by its last slash. */
+int command_list_reads_below(struct vitro_command *command, const char *directory,
+			     struct vitro_error *err)
+{
+	return strlist_take(&command->spawn.decoys, format_text("%s/", directory)) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
 void command_disable_aslr(struct vitro_command *command)
 {
 	command->spawn.no_aslr = true;
@@ -45,7 +59,7 @@ const char *topic_name(enum topic topic)
 {
 	static const char *const names[TOPIC_COUNT] = {
 		"commands", "missing_programs", "connections", "listeners", "escapes", "decoys",
-		"paths",    "leftovers",	"samples",
+		"paths",    "leftovers",	"samples",     "writes",
 	};
 
 	return names[topic];

@@ -14,6 +14,14 @@
  * observation on.
  */
 int command_add_decoy(struct vitro_command *command, const char *path, struct vitro_error *err);
+/* Observes as VITRO_OBSERVE_ACTIVITY does, and also who changes each file and reads each decoy. */
+void command_observe_changes(struct vitro_command *command);
+/*
+ * With that, lists in `paths` each file below `directory` that is opened for reading, once for each
+ * command that does so.
+ */
+int command_list_reads_below(struct vitro_command *command, const char *directory,
+			     struct vitro_error *err);
 /* This does not require observation. If the engine refuses it, the command still runs. */
 void command_disable_aslr(struct vitro_command *command);
 bool result_aslr_was_off(const struct vitro_result *result);
@@ -35,10 +43,17 @@ struct seen_command {
 	int32_t parent_pid;
 	char *path; /* absolute; "" if it could not be read */
 	struct strlist argv;
-	bool is_cut;	   /* argv was truncated */
-	const char *phase; /* of an audit, or NULL; not owned */
-	uint32_t step;	   /* see merge.h; 0 if there is none */
-	bool is_step;	   /* no exec: it stands for what its parent did during that step */
+	bool is_cut; /* argv was truncated */
+	/* These four are from the moment of the exec, and NULL if they are not known. */
+	char *cwd;
+	char *real_path; /* without links; it ends in " (deleted)" if the file has no name */
+	/* What /proc shows, such as a path or "pipe:[7]". */
+	char *input;	    /* of the first argument like /dev/fd/N, or else of stdin */
+	char *output;	    /* of stdout */
+	struct strlist env; /* only the variables by which package managers name a script */
+	const char *phase;  /* of an audit, or NULL; not owned */
+	uint32_t step;	    /* see merge.h; 0 if there is none */
+	bool is_step;	    /* no exec: it stands for what its parent did during that step */
 };
 
 /* A program that could not be run. A PATH search that eventually succeeds does not count. */
@@ -72,10 +87,18 @@ struct seen_escape {
 	uint64_t times;
 };
 
-/* A decoy that was opened or read. The kernel does not say by whom, so `by` has only the time. */
+/* A decoy that was read, once for each reader. `by.command` is NO_COMMAND for an unknown one. */
 struct seen_decoy {
 	struct actor by;
 	char *path;
+};
+
+/* A call that changes a file. Its paths have no links, and `by` has no pid. */
+struct seen_write {
+	struct actor by;
+	enum write_kind kind;
+	char *path;
+	char *source; /* the old path of a link or a rename, and otherwise NULL */
 };
 
 struct seen_path {
@@ -128,6 +151,8 @@ struct observations {
 	size_t path_count;
 	struct seen_leftover *leftovers;
 	size_t leftover_count;
+	struct seen_write *writes;
+	size_t write_count;
 	struct seen_sample *samples;
 	size_t sample_count;
 	struct seen_gap *gaps;

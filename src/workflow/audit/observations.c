@@ -10,6 +10,7 @@ void audit_observations_release(struct audit_observations *observed)
 		json_decref(observed->phases[i].steps);
 	}
 	free(observed->phases);
+	attribution_release(&observed->attribution);
 	decoys_release(&observed->decoys);
 	changes_release(&observed->changes);
 	audit_target_release(&observed->target);

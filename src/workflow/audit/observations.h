@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/observe/observe.h"
+#include "workflow/audit/attribution/attribution.h"
 #include "workflow/audit/collect/changes.h"
 #include "workflow/audit/collect/decoys.h"
 #include "workflow/audit/collect/target.h"
@@ -40,6 +41,7 @@ struct audit_observations {
 	/* The first phase's result, which also holds what the later ones were seen to do. */
 	struct vitro_result *result;
 	const struct observations *seen;
+	struct attribution attribution;
 	struct decoys decoys;
 	struct changes changes;
 	struct audit_target target;

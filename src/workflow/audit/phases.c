@@ -34,7 +34,7 @@ static int configure(struct vitro_command *command, const struct audit_observati
 		TRY(command_extend_env(command, request->env, err));
 	if (request->timeout_ms > 0 && (timeout_ms == 0 || request->timeout_ms < timeout_ms))
 		TRY(vitro_command_set_timeout(command, request->timeout_ms, err));
-	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
+	command_observe_changes(command);
 	for (size_t i = 0; i < observed->decoys.files.count; i++)
 		TRY(command_add_decoy(command, observed->decoys.files.items[i], err));
 	return 0;

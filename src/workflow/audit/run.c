@@ -153,7 +153,7 @@ static int evaluate_and_report(struct audit_observations *observed, const struct
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .observed = observed };
 
 	errno = 0;
-	if (evaluate_rules(&findings) < 0)
+	if (attribution_build(observed) < 0 || evaluate_rules(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(observed, err));
 	TRY(check_memory(err));

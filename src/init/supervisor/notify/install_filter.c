@@ -120,6 +120,13 @@ static void test_escape_calls(void)
 	_exit(EXIT_SUCCESS);
 }
 
+static unsigned observed_kinds(enum observe what)
+{
+	if (what == OBSERVE_CHANGES)
+		return KINDS_UP_TO(CALL_DELETE) & ~KIND(CALL_STAT);
+	return KINDS_UP_TO(what == OBSERVE_PATHS ? CALL_CREATE : CALL_SENDMMSG);
+}
+
 int install_observer_filter(struct shared_page *shared_page, const struct settings *settings,
 			    int socket, struct vitro_error *err)
 {
@@ -129,7 +136,7 @@ int install_observer_filter(struct shared_page *shared_page, const struct settin
 
 	if (!shared_page || !shared_page->observe)
 		return 0;
-	kinds = KINDS_UP_TO(shared_page->observe >= OBSERVE_PATHS ? CALL_CREATE : CALL_SENDMMSG);
+	kinds = observed_kinds(shared_page->observe);
 	if (getrandom(password, sizeof(password), 0) == sizeof(password))
 		listener = filter_load_observer(needed(kinds, settings), password);
 	if (listener < 0) {

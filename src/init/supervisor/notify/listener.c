@@ -55,13 +55,15 @@ static int decide(struct supervisor *sup, const struct command *command,
 		return EPERM;
 	if (call->kind == CALL_FALLOCATE)
 		return fallocate_decide(sup, &task);
-	if (call->kind == CALL_CHMOD)
-		return CALL_NEEDS_WORKER;
-	if (call->kind == CALL_RENAME)
-		return rename_decide(sup, &task, call);
 	if (call->kind == CALL_SET_IDS)
 		return connect_keep_memory(sup, &task);
 	is_faked = observer_see_call(command, &task, call);
+	/* An observed command's chmod() comes here whatever its mode. */
+	if (call->kind == CALL_CHMOD && sup->settings->writes_to_host &&
+	    (task_argument(&task, call->argument) & call->operand))
+		return CALL_NEEDS_WORKER;
+	if (call->kind == CALL_RENAME)
+		return rename_decide(sup, &task, call);
 	if (call->kind == CALL_CONNECT && sup->settings->redirects && !is_faked)
 		return connect_decide(sup, &task);
 	return call->kind == CALL_ESCAPE ? EPERM : is_faked ? 0 : CALL_CONTINUES;

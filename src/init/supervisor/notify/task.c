@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 
 #include "base/io.h"
@@ -129,6 +130,19 @@ bool task_read_text(struct task *task, uint64_t address, char *text, size_t size
 	}
 	text[length] = '\0';
 	return false;
+}
+
+bool task_peek_text(struct task *task, uint64_t address, char *text, size_t size)
+{
+	const struct iovec local = { text, size < 256 ? size : 256 };
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
+	const struct iovec remote = { (void *)(uintptr_t)task_memory_offset(address),
+				      local.iov_len };
+	const ssize_t got =
+		process_vm_readv((pid_t)task->notification->pid, &local, 1, &remote, 1, 0);
+
+	return (got > 0 && memchr(text, '\0', (size_t)got)) ||
+	       task_read_text(task, address, text, size);
 }
 
 struct directory_link {
@@ -261,11 +275,14 @@ char *task_resolve_path(struct task *task, int dir, const char *path)
 
 int32_t process_mark(pid_t pid)
 {
+	struct rlimit limit;
 	char limits[2048];
-	int64_t mark = process_read(pid, "limits", limits, sizeof(limits)) < 0
-			       ? -1
-			       : text_number(limits, "Max file locks");
+	int64_t mark = -1;
 
+	if (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0)
+		mark = (int64_t)limit.rlim_cur;
+	else if (process_read(pid, "limits", limits, sizeof(limits)) > 0)
+		mark = text_number(limits, "Max file locks");
 	return mark >= FIRST_MARK && mark - FIRST_MARK <= INT32_MAX ? (int32_t)(mark - FIRST_MARK)
 								    : NO_COMMAND;
 }

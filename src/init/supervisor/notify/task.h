@@ -2,7 +2,8 @@
  * A thread that waits in a watched call: who it is, and what its arguments point to.
  *
  * Each process that runs a program is marked with that command's number, in its soft limit on file
- * locks, which Linux has ignored since 2.4.25. Forks inherit it. So a process tells which command
+ * locks, which Linux has ignored since 2.4.25. Forks inherit it, and the filter keeps them from
+ * changing it. So a process tells which command
  * it stems from, though no fork is watched and its parents may be long gone.
  */
 #pragma once
@@ -60,6 +61,11 @@ int task_open_memory(struct task *task);
 size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size);
 /* Returns false if no terminator was found. `text` then holds what could be read. */
 bool task_read_text(struct task *task, uint64_t address, char *text, size_t size);
+/*
+ * Like task_read_text(), but much faster where the supervisor may trace the thread. Before it uses
+ * the text as evidence, the caller must check that the call is still waiting.
+ */
+bool task_peek_text(struct task *task, uint64_t address, char *text, size_t size);
 /*
  * Resolves `path` against the task's descriptor `dir`, to a path that the supervisor can use.
  * Returns NULL if it is unknown.

@@ -89,29 +89,33 @@ static bool can_run(int dir, const char *path, char **interpreter)
 }
 
 /*
- * `path` is the name to report. If `lookup` is set, that is looked up in `dir` to predict the
- * result.
+ * Sets the event's topic and text. `path` is the name to report. If `lookup` is set, that is looked
+ * up in `dir` to predict the result.
  */
-static void report_exec(struct observer *observer, struct task *task, struct event *event,
-			const char *path, int dir, const char *lookup)
+static void predict_exec(struct event *event, const char *path, int dir, const char *lookup)
 {
-	AUTO_FREE char *clean = path ? path_clean("/", path) : NULL;
-	AUTO_FREE char *interpreter = NULL;
+	char *interpreter = NULL;
 
-	event->text = clean;
-	if (!clean || !lookup || can_run(dir, lookup, &interpreter)) {
+	event->text = path ? path_clean("/", path) : NULL;
+	if (!event->text || !lookup || can_run(dir, lookup, &interpreter))
+		return;
+	event->topic = TOPIC_MISSING;
+	if (interpreter) {
+		free(event->text);
+		event->text = interpreter;
+	} else if (event->argv.count > 0 &&
+		   strcmp(event->argv.items[0], path_last_name(event->text)) == 0) {
+		event->flags |= EVENT_SEARCHED;
+	}
+}
+
+static void report_exec(struct observer *observer, struct task *task, struct event *event)
+{
+	if (event->topic == TOPIC_COMMANDS) {
 		task_mark(task, observer->command_count);
 		observer->command_count += observer->command_count < INT32_MAX;
-	} else {
-		event->topic = TOPIC_MISSING;
-		if (interpreter)
-			event->text = interpreter;
-		else if (event->argv.count > 0 &&
-			 strcmp(event->argv.items[0], path_last_name(clean)) == 0)
-			event->flags |= EVENT_SEARCHED;
 	}
 	event_queue_add(&observer->queue, event);
-	event->text = NULL;
 }
 
 /* The first exec is made by vitro's own child, whose memory the supervisor cannot read. */
@@ -120,15 +124,24 @@ static void observe_first_exec(struct observer *observer, struct task *task)
 	struct event event = task_event(task, TOPIC_COMMANDS);
 	AUTO_FREE char *path =
 		path_clean(observer->shared_page->workdir, observer->shared_page->program);
+	struct resolved file;
 
 	event.command = NO_COMMAND;
 	event.argv = observer->argv;
-	report_exec(observer, task, &event, path, AT_FDCWD, path);
+	if (observer->shared_page->workdir[0])
+		event.cwd = observer->shared_page->workdir;
+	if (path && resolve_path(task->pid, AT_FDCWD, path, true, &file))
+		event.source = file.path;
+	predict_exec(&event, path, AT_FDCWD, path);
+	report_exec(observer, task, &event);
+	free(event.text);
 }
+
+DEFINE_WIRE_RELEASE(release_event, struct event, event_codec)
 
 void observe_exec(struct observer *observer, struct task *task, const struct watched_call *call)
 {
-	struct event event;
+	AUTO(release_event) struct event event = { 0 };
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int dir = -1;
 	char given[PATH_MAX + 1];
@@ -147,12 +160,15 @@ void observe_exec(struct observer *observer, struct task *task, const struct wat
 	/* A directory that was removed still leads to its parent, and its name does not. */
 	if (path && given[0] && given[0] != '/')
 		dir = task_open_fd(task, directory_of(task, call));
-	if (!task->was_interrupted && dir >= 0)
-		report_exec(observer, task, &event, path, dir, given);
-	else if (!task->was_interrupted)
-		report_exec(observer, task, &event, path, AT_FDCWD,
-			    call->path > 0 && !given[0] ? NULL : path);
-	strlist_release(&event.argv);
+	if (dir >= 0)
+		predict_exec(&event, path, dir, given);
+	else
+		predict_exec(&event, path, AT_FDCWD, call->path > 0 && !given[0] ? NULL : path);
+	if (path && event.topic == TOPIC_COMMANDS &&
+	    read_exec_context(task, call, given, &event) < 0)
+		observer->queue.has_lost_one = true;
+	if (!task->was_interrupted)
+		report_exec(observer, task, &event);
 }
 
 static unsigned access_flags(struct task *task, const struct watched_call *call)

@@ -14,7 +14,8 @@
 static void report_unobservable(struct observer *observer, const char *reason, int cause)
 {
 	static const enum topic by_calls[] = { TOPIC_COMMANDS,	TOPIC_MISSING, TOPIC_CONTACTS,
-					       TOPIC_LISTENERS, TOPIC_ESCAPES, TOPIC_PATHS };
+					       TOPIC_LISTENERS, TOPIC_ESCAPES, TOPIC_PATHS,
+					       TOPIC_WRITES };
 
 	for (size_t i = 0; i < ARRAY_SIZE(by_calls); i++)
 		event_queue_gap(&observer->queue, by_calls[i], EVENT_TOTAL,
@@ -57,13 +58,31 @@ void observer_free(struct observer *observer)
 	free(observer);
 }
 
-static enum topic topic_of(enum call_kind kind)
+static bool is_write(enum call_kind kind)
+{
+	return kind == CALL_CHMOD || kind == CALL_RENAME || kind > CALL_CREATE;
+}
+
+static void observe_file_call(struct observer *observer, struct task *task,
+			      const struct watched_call *call)
+{
+	const bool lists_paths = observer->shared_page->observe == OBSERVE_PATHS;
+
+	if (lists_paths)
+		observe_path(observer, task, call);
+	if (call->kind != CALL_STAT && (!lists_paths || observer->decoys.count > 0))
+		observe_open(observer, task, call);
+}
+
+static enum topic topic_of(const struct observer *observer, enum call_kind kind)
 {
 	if (kind == CALL_EXEC)
 		return TOPIC_COMMANDS;
 	if (kind == CALL_BIND || kind == CALL_LISTEN)
 		return TOPIC_LISTENERS;
-	return kind >= CALL_STAT ? TOPIC_PATHS : TOPIC_CONTACTS;
+	if (kind < CALL_STAT && !is_write(kind))
+		return TOPIC_CONTACTS;
+	return observer->shared_page->observe == OBSERVE_CHANGES ? TOPIC_WRITES : TOPIC_PATHS;
 }
 
 bool observer_is_full(const struct observer *observer)
@@ -92,11 +111,13 @@ bool observer_see_call(const struct command *command, struct task *task,
 		return false;
 	else if (call->kind == CALL_ESCAPE)
 		observe_escape(observer, task, call);
+	else if (is_write(call->kind))
+		observe_write(observer, task, call);
 	else if (call->kind >= CALL_STAT)
-		observe_path(observer, task, call);
+		observe_file_call(observer, task, call);
 	else
 		is_faked = observe_socket_call(observer, task, call->kind);
-	observer->unreadable[topic_of(call->kind)] += task->was_unreadable;
+	observer->unreadable[topic_of(observer, call->kind)] += task->was_unreadable;
 	return is_faked;
 }
 
@@ -121,7 +142,7 @@ static void poll_sources(struct observer *observer, const struct supervisor *sup
 	const uint64_t now = clock_now();
 
 	if (loop_events(loop, observer->decoys.events))
-		decoys_check(observer, sup);
+		decoys_check(observer);
 	if (now >= observer->next_sample)
 		sampler_take_sample(observer, sup, child);
 	if (now >= observer->next_recheck) {
@@ -203,6 +224,9 @@ static void report_gaps(struct observer *observer)
 				"the arguments of %llu calls could not be read: their process was "
 				"not dumpable, as after a change of user",
 				(unsigned long long)observer->unreadable[i]);
+	if (observer->decoys.has_overflowed)
+		event_queue_gap(&observer->queue, TOPIC_DECOYS, 0,
+				"watched files were read faster than inotify could report it");
 	if (observer->sockets.awaiting_query)
 		event_queue_gap(&observer->queue, TOPIC_CONTACTS, 0,
 				"a program contacted a name server, but its query was not seen: "
@@ -216,7 +240,7 @@ bool observer_finish(const struct supervisor *sup, const struct command *command
 	if (!observer)
 		return true;
 	if (!observer->queue.is_closed) {
-		decoys_check(observer, sup);
+		decoys_check(observer);
 		sockets_find_ports(observer, true);
 		sampler_take_sample(observer, sup, &command->child);
 		report_gaps(observer);

@@ -5,6 +5,7 @@
 #include "init/supervisor/notify/install_filter.h"
 #include "init/supervisor/notify/task.h"
 #include "init/supervisor/observe/event_queue.h"
+#include "init/supervisor/observe/resolve.h"
 
 struct supervisor;
 struct child;
@@ -29,10 +30,25 @@ struct sockets {
 	unsigned next_binding;
 };
 
+struct decoy {
+	char *path;
+	int fd; /* O_PATH: it keeps the inode's number from going to another file */
+	struct stat st;
+	int watch;
+	uint64_t expected_opens; /* calls that were seen, and that inotify has yet to report */
+	uint64_t readers;	 /* of those calls, the ones that read and have not closed */
+	bool has_unexplained_open;
+	bool has_unknown_reader;
+};
+
 struct decoys {
+	const struct supervisor *sup;
 	int events; /* inotify, or -1 */
 	struct strlist paths;
-	int *watches; /* by path */
+	struct decoy *files;
+	size_t count;
+	struct strlist directories; /* in which every read is reported as a path */
+	bool has_overflowed;
 	uint64_t copies_before;
 };
 
@@ -75,6 +91,14 @@ void observe_escape(struct observer *observer, struct task *task, const struct w
 /* Returns whether `path` leads anywhere, without following /proc's links out of the sandbox. */
 bool path_exists(const char *path);
 
+/* exec_context.c. Sets the fields of `event` that describe how the program `given` starts. */
+int read_exec_context(struct task *task, const struct watched_call *call, const char *given,
+		      struct event *event);
+
+/* write_syscalls.c */
+void observe_open(struct observer *observer, struct task *task, const struct watched_call *call);
+void observe_write(struct observer *observer, struct task *task, const struct watched_call *call);
+
 /* socket_syscalls.c. Returns true if the call is to succeed without being made. */
 bool observe_socket_call(struct observer *observer, struct task *task, enum call_kind kind);
 bool sockets_await_a_port(const struct sockets *sockets);
@@ -83,7 +107,9 @@ void sockets_release(struct sockets *sockets);
 
 /* decoys.c */
 void decoys_open(struct observer *observer, const struct supervisor *sup);
-void decoys_check(struct observer *observer, const struct supervisor *sup);
+void decoys_check(struct observer *observer);
+void decoys_see_open(struct observer *observer, struct task *task, const struct resolved *file,
+		     bool reads);
 void decoys_release(struct decoys *decoys);
 
 /* sampler.c */

@@ -99,7 +99,34 @@ static json_t *evidence_to_json(const struct audit_observations *observed,
 
 	if (finding->by && !both)
 		return NULL;
-	return excerpt(observed, both ? both : action, MAX_EVIDENCE_LENGTH);
+	return excerpt(observed, both && strcmp(words, action) != 0 ? both : action,
+		       MAX_EVIDENCE_LENGTH);
+}
+
+static json_t *process_to_json(const struct audit_observations *observed,
+			       const struct seen_command *command)
+{
+	if (!command)
+		return json_null();
+	return json_pack("{so so}", "argv",
+			 json_masked_list(&command->argv, &observed->sandbox->secrets), "cwd",
+			 json_text_or_null(command->cwd));
+}
+
+static json_t *with_culprit(json_t *row, const struct audit_observations *observed,
+			    const struct finding *finding)
+{
+	const struct package_script *owner =
+		finding->package ? NULL : command_owner(observed, finding->by);
+	const json_t *package =
+		finding->package ? finding->package : phase_package_of(observed, finding->by);
+
+	row = json_with(row, "process", process_to_json(observed, finding->by));
+	row = json_with(row, "package",
+			package && !owner ? json_incref((json_t *)package)
+					  : package_to_json(observed, owner));
+	row = json_with(row, "script", json_text_or_null(owner ? owner->script : NULL));
+	return json_with(row, "phase", json_text_or_null(finding->by ? finding->by->phase : NULL));
 }
 
 static json_t *finding_to_json(const struct audit_observations *observed,
@@ -115,6 +142,7 @@ static json_t *finding_to_json(const struct audit_observations *observed,
 				excerpt(observed, finding->advice ? finding->advice : rule->advice,
 					MAX_EVIDENCE_LENGTH));
 
+	row = with_culprit(row, observed, finding);
 	if (finding->file)
 		row = json_with(row, "file", observations_masked_text(observed, finding->file));
 	if (finding->line > 0)

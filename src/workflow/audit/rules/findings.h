@@ -10,11 +10,12 @@ struct finding {
 	enum rule_id rule;
 	const char *subject;
 	const char *evidence;	       /* NULL to use the subject */
-	const struct seen_command *by; /* if not NULL, the evidence also quotes this command */
-	const char *advice;	       /* NULL to use the rule's advice */
-	const char *file;	       /* of the target; may be NULL */
-	json_int_t line;	       /* 0 if there is none */
-	bool *is_cited; /* if not NULL, it is set when the report lists the finding */
+	const struct seen_command *by; /* the command that did it, or NULL */
+	const json_t *package; /* {manager, name, version}; NULL for the one that `by` belongs to */
+	const char *advice;    /* NULL to use the rule's advice */
+	const char *file;      /* of the target; may be NULL */
+	json_int_t line;       /* 0 if there is none */
+	bool *is_cited;	       /* if not NULL, it is set when the report lists the finding */
 };
 
 struct finding_list {

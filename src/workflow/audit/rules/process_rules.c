@@ -195,7 +195,11 @@ static int check_leftovers(struct findings *findings)
 			continue;
 		TRY(findings_add(
 			findings,
-			(struct finding){ .rule = RULE_LEFTOVER_PROCESS, .subject = words },
+			(struct finding){
+				.rule = RULE_LEFTOVER_PROCESS,
+				.subject = words,
+				.by = command_at(observed,
+						 observed->seen->leftovers[i].by.command) },
 			"left a process running: %s", words));
 	}
 	return 0;

@@ -25,7 +25,7 @@ static void feed_event(struct event_reader *event_reader, struct event event)
 
 static void unobserved_command_leaves_every_topic_uncovered(void **state)
 {
-	struct event_reader *event_reader = event_reader_new(OBSERVE_PATHS, &no_secrets);
+	struct event_reader *event_reader = event_reader_new(OBSERVE_CHANGES, &no_secrets);
 	unsigned total = 0;
 
 	(void)state;

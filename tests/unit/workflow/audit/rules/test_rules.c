@@ -288,7 +288,7 @@ static void leftover_process(struct fixture *f)
 	f->result.termination.outcome = VITRO_TIMEOUT;
 	assert_no_finding(f);
 	f->result.termination.outcome = VITRO_EXITED;
-	assert_finding(f, "sleep 600");
+	assert_finding(f, "sleep 600\nby: sh install.sh");
 }
 
 static void high_resource_use(struct fixture *f)
