@@ -29,6 +29,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     # vitro-init is static, so it has none of the layers that need another library.
     "init": ["base", "fs", "net", "proto"],
     "secret_proxy": ["base", "net", "proto"],
+    "unwinder": ["base", "proto"],
     "host": COMMON,
     "image": [*COMMON, "host"],
     "project": [*COMMON, "git", "host"],

@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
+#include "base/missing.h"
 
 union rights {
 	struct cmsghdr header;
@@ -126,4 +127,12 @@ struct fd_path path_of_fd(int fd)
 
 	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
 	return path;
+}
+
+int make_program_memfd(const char *name)
+{
+	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+	const int file = memfd_create(name, flags | MFD_EXEC);
+
+	return file < 0 && errno == EINVAL ? memfd_create(name, flags) : file;
 }

@@ -30,3 +30,6 @@ struct fd_path {
 };
 
 struct fd_path path_of_fd(int fd);
+
+/* Returns an empty memfd that can be sealed and executed. */
+int make_program_memfd(const char *name);

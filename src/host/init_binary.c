@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "base/descriptor.h"
 #include "base/io.h"
 #include "base/missing.h"
 #include "proto/launch.h"
@@ -12,11 +13,19 @@ extern const char vitro_init_start[];
 extern const char vitro_init_end[];
 extern const char vitro_secrets_start[];
 extern const char vitro_secrets_end[];
+extern const char vitro_unwind_start[];
+extern const char vitro_unwind_end[];
 
 const void *init_binary(size_t *size)
 {
 	*size = (size_t)((uintptr_t)vitro_init_end - (uintptr_t)vitro_init_start);
 	return vitro_init_start;
+}
+
+const void *unwinder_binary(size_t *size)
+{
+	*size = (size_t)((uintptr_t)vitro_unwind_end - (uintptr_t)vitro_unwind_start);
+	return vitro_unwind_start;
 }
 
 /*
@@ -25,11 +34,8 @@ const void *init_binary(size_t *size)
  */
 static int copy_program(const char *name, const char *start, const char *end)
 {
-	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
-	AUTO_CLOSE int file = memfd_create(name, flags | MFD_EXEC);
+	AUTO_CLOSE int file = make_program_memfd(name);
 
-	if (file < 0 && errno == EINVAL)
-		file = memfd_create(name, flags);
 	if (file < 0 || write_all(file, start, (size_t)((uintptr_t)end - (uintptr_t)start)) < 0 ||
 	    fcntl(file, F_ADD_SEALS,
 		  F_SEAL_FUTURE_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)

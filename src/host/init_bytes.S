@@ -1,4 +1,4 @@
-/* Embeds vitro-init and vitro-secrets, whose files the build names. */
+/* Embeds vitro-init, vitro-secrets and vitro-unwind, whose files the build names. */
 	.section .rodata
 	.balign 4096
 	.globl vitro_init_start, vitro_init_end
@@ -12,5 +12,13 @@ vitro_init_end:
 vitro_secrets_start:
 	.incbin SECRET_PROXY_FILE
 vitro_secrets_end:
+
+	.globl vitro_unwind_start, vitro_unwind_end
+	.hidden vitro_unwind_start, vitro_unwind_end
+vitro_unwind_start:
+#ifdef UNWINDER_FILE
+	.incbin UNWINDER_FILE
+#endif
+vitro_unwind_end:
 
 	.section .note.GNU-stack, "", %progbits

@@ -102,6 +102,8 @@ init_sources = files(
   'supervisor/processes.c',
   'supervisor/serve_status.c',
   'supervisor/supervisor.c',
+  'supervisor/trace/thread_state.c',
+  'supervisor/trace/tracer.c',
   'supervisor/worker.c',
 )
 

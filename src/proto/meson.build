@@ -1,7 +1,9 @@
 # vitro-secrets needs only these.
 secret_proxy_proto_sources = files('request.c', 'secret_proxy.c')
+# And vitro-unwind only this.
+fault_proto_sources = files('fault.c')
 
-proto_sources = secret_proxy_proto_sources + files(
+proto_sources = secret_proxy_proto_sources + fault_proto_sources + files(
   'client_error.c',
   'event.c',
   'files.c',

@@ -113,6 +113,8 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_bool(wire, &spawn->obeys_modes);
 	wire_bool(wire, &spawn->no_input);
 	wire_bool(wire, &spawn->merges_output);
+	wire_u32(wire, &spawn->trace);
+	wire_u64(wire, &spawn->program_size);
 }
 
 void termination_codec(struct wire *wire, void *object)
@@ -133,6 +135,8 @@ void termination_codec(struct wire *wire, void *object)
 	wire_bool(wire, &termination->had_no_aslr);
 	wire_bool(wire, &termination->knows_other_oom_kills);
 	wire_i64(wire, &termination->other_oom_kills);
+	wire_bool(wire, &termination->was_traced);
+	wire_bool(wire, &termination->has_fault);
 }
 
 void stop_request_codec(struct wire *wire, void *object)

@@ -143,10 +143,12 @@ struct spawn {
 	uint32_t observe;	/* enum observe, or 0 */
 	struct strlist decoys;
 	bool no_aslr;
-	struct strlist unset; /* names of variables to leave out, whoever has set them */
-	bool obeys_modes;     /* even root cannot change another user's files */
-	bool no_input;	      /* stdin is /dev/null, unless it is a terminal */
-	bool merges_output;   /* stderr is the pipe of stdout */
+	struct strlist unset;  /* names of variables to leave out, whoever has set them */
+	bool obeys_modes;      /* even root cannot change another user's files */
+	bool no_input;	       /* stdin is /dev/null, unless it is a terminal */
+	bool merges_output;    /* stderr is the pipe of stdout */
+	uint32_t trace;	       /* enum trace; only with `no_aslr`, in a one-shot sandbox */
+	uint64_t program_size; /* if not 0, stdin starts with the program to execute */
 };
 
 /* How a command ended, and what it used. */
@@ -164,6 +166,8 @@ struct termination {
 	bool had_no_aslr;
 	bool knows_other_oom_kills; /* otherwise the command's own count may include them */
 	int64_t other_oom_kills;    /* OOM kills of the sandbox's other processes while it ran */
+	bool was_traced;
+	bool has_fault; /* FRAME_FAULT has it */
 };
 
 enum exit_cause {

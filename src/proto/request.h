@@ -39,6 +39,7 @@ enum frame_type {
 	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; struct arrival */
 	FRAME_FREEZE = 24,     /* see proto/files.h */
 	FRAME_STAGE = 25,      /* see proto/stage.h */
+	FRAME_FAULT = 26,      /* nothing; struct fault_state */
 	FRAME_WATCH_DISK = 28, /* nothing; no answer, but FRAME_DISK_USED at each change */
 	FRAME_DISK_USED = 29,  /* the sandbox's disk usage, as a 64-bit number */
 

@@ -46,6 +46,7 @@ sandbox_sources = files(
   'process/capture.c',
   'process/dial.c',
   'process/exec.c',
+  'process/fault.c',
   'process/io.c',
   'process/process.c',
   'process/result.c',

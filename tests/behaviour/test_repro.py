@@ -214,7 +214,7 @@ def test_bad_inputs_get_error_records_and_the_rest_go_on(target, work):
         ("in/deep/one", "clean"), ("in/empty", "clean"), ("in/gone", "no_such_path"),
         ("in/pipe", "bad_input"), ("in/vast", "too_large"), ("missing", "no_such_path")]
     shown = target(OBEY, *flags, status=FAILURE)
-    assert "\x1b" not in shown.out and "SIGSEGV, no report" in shown.out
+    assert "\x1b" not in shown.out and "crash: segv in" in shown.out
     assert "7 inputs: 1 crashed (1 distinct), 2 clean, 0 incomplete, 4 not run" in shown.out
     assert "cannot read missing" in shown.err
 

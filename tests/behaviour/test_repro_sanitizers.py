@@ -184,7 +184,8 @@ class TestOnOneEngine:
     def test_service_that_loses_a_child_is_replaced(self, repro, asan):
         child, after = repro.each(["./bugs", "--serve", "7000"], ["in_child", "x"],
                                   "--copy", asan, "--service", "7000").values()
-        assert (child["reason"], child["service"]["died"]) == ("unconfirmed_report", False)
+        assert (child["status"], child["service"]["died"]) == ("crash", False)
+        assert child["sanitizer"]["crash_site"] == "heap_overflow" and child["fault"]["in_child"]
         assert (after["status"], after["service"]["reply"]) == ("clean", "1: 1 bytes\n")
 
     def test_300_inputs_of_three_bugs_give_three_groups(self, repro, built, work):

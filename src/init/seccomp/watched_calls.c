@@ -88,6 +88,7 @@ static const struct watched_call calls[] = {
 	{ CALL(symlinkat, CALL_SYMLINK, 2) },
 	{ CALL(linkat, CALL_LINK, 1) },
 	{ CALL(unlinkat, CALL_DELETE, 1) },
+	{ CALL(ptrace, CALL_PTRACE, NO_ARGUMENT) },
 #ifdef SYS_open
 	{ CALL(chmod, CALL_CHMOD, 0), ONLY(IF_ANY_BIT, 1, S_ISUID | S_ISGID) },
 	{ CALL(rename, CALL_RENAME, 0) },

@@ -36,6 +36,8 @@ enum call_kind {
 	CALL_SYMLINK,
 	CALL_LINK,
 	CALL_DELETE,
+	/* A traced command's. */
+	CALL_PTRACE,
 };
 
 #define NO_ARGUMENT (-1)

@@ -51,19 +51,13 @@ static const struct service {
 	int (*serve)(struct supervisor *, struct incoming_request *, const struct frame *,
 		     struct vitro_error *);
 } services[] = {
-	{ FRAME_SPAWN, 3, command_start },
-	{ FRAME_CONNECT, 2, connection_start },
-	{ FRAME_ACCEPT, 2, connection_await },
-	{ FRAME_SEAL, 0, serve_seal },
-	{ FRAME_STOP, 0, serve_stop },
-	{ FRAME_SECRETS, 0, worker_start },
-	{ FRAME_TOP, 0, worker_start },
-	{ FRAME_STATS, 0, worker_start },
-	{ FRAME_PUT, 1, worker_start },
-	{ FRAME_GET, 1, worker_start },
-	{ FRAME_DIFF, 1, worker_start },
-	{ FRAME_STAGE, 1, worker_start },
-	{ FRAME_WATCH_DISK, 0, serve_disk_watch },
+	{ FRAME_SPAWN, 3, command_start },     { FRAME_CONNECT, 2, connection_start },
+	{ FRAME_ACCEPT, 2, connection_await }, { FRAME_SEAL, 0, serve_seal },
+	{ FRAME_STOP, 0, serve_stop },	       { FRAME_SECRETS, 0, worker_start },
+	{ FRAME_TOP, 0, worker_start },	       { FRAME_STATS, 0, worker_start },
+	{ FRAME_FAULT, 0, worker_start },      { FRAME_PUT, 1, worker_start },
+	{ FRAME_GET, 1, worker_start },	       { FRAME_DIFF, 1, worker_start },
+	{ FRAME_STAGE, 1, worker_start },      { FRAME_WATCH_DISK, 0, serve_disk_watch },
 	{ FRAME_FREEZE, 0, freeze_start },
 };
 

@@ -17,6 +17,7 @@
 #include "init/supervisor/notify/connect.h"
 #include "init/supervisor/notify/deferred.h"
 #include "init/supervisor/supervisor.h"
+#include "init/supervisor/trace/tracer.h"
 
 struct supervisor {
 	struct supervisor_options options;
@@ -54,6 +55,7 @@ struct supervisor {
 	struct watchdog watchdog;
 	struct disk_watch disk;
 	struct freeze freeze;
+	struct tracer tracer;
 	struct oom_watch oom;
 	int64_t retired_oom_kills; /* of commands that are gone */
 	uint64_t reaped_cpu_ns;

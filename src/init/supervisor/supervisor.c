@@ -20,6 +20,8 @@
 
 /* After the last SIGKILL: how long results and output may take to get out. */
 #define LINGER (3 * SECOND)
+/* Traced threads can stop faster than they are resumed, and timeouts must still be enforced. */
+#define MAX_REAPED_AT_ONCE 1024
 
 /* Starts from the CPU that the scheduler chose, so that sandboxes spread over the machine. */
 static void choose_cpus(struct supervisor *sup)
@@ -132,7 +134,7 @@ static void reap(struct supervisor *sup)
 {
 	struct signalfd_siginfo signals[4];
 	struct rusage usage;
-	int status;
+	int status, count = 0;
 	pid_t pid;
 
 	if (read(sup->child_signals, signals, sizeof(signals)) < 0)
@@ -141,8 +143,8 @@ static void reap(struct supervisor *sup)
 			    &usage)) > 0) {
 		if (WIFSTOPPED(status)) {
 			/* A workload can stop a worker, which has no tag, but not keep it so. */
-			if (!freeze_claim_stop(sup, pid) && pid != sup->spare.pid &&
-			    process_tag(pid) >= first_tag())
+			if (!tracer_claim_stop(sup, pid, status) && !freeze_claim_stop(sup, pid) &&
+			    pid != sup->spare.pid && process_tag(pid) >= first_tag())
 				kill(pid, SIGCONT);
 		} else if (pid == sup->spare.pid) {
 			sup->spare.pid = 0;
@@ -151,7 +153,12 @@ static void reap(struct supervisor *sup)
 			freeze_reaped(sup, pid, &usage);
 			workers_reaped(sup, pid, status);
 			deferred_reaped(sup, pid, status);
+			tracer_reaped(sup, pid);
 			commands_reaped(sup, pid, status, &usage);
+		}
+		if (++count == MAX_REAPED_AT_ONCE) {
+			raise(SIGCHLD);
+			return;
 		}
 	}
 }
@@ -178,6 +185,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	disk_watch_step(sup);
 	freeze_step(sup, loop);
 	deferred_step(sup);
+	tracer_step(sup);
 	commands_step(sup, loop);
 	name_server_step(sup, loop);
 	connections_step(sup, loop);

@@ -97,6 +97,8 @@ static void worker_main(const struct supervisor *sup, struct incoming_request *c
 			    NULL, &err);
 	} else if (frame->type == FRAME_SECRETS) {
 		answer_send(call->request_fd, 0, strlist_codec, &sup->settings->secrets, &err);
+	} else if (frame->type == FRAME_FAULT) {
+		answer_send(call->request_fd, 0, fault_state_codec, &sup->tracer.fault, &err);
 	} else if (frame->type == FRAME_TOP) {
 		status = status_list_processes(sup, &table, &err);
 		answer_send(call->request_fd, status, process_table_codec, &table, &err);

@@ -1,6 +1,7 @@
 workflow_sources += files(
   'corpus.c',
   'expect.c',
+  'fault.c',
   'jobs.c',
   'options.c',
   'programs.c',

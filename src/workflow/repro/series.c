@@ -51,6 +51,7 @@ static int judge(const struct repro_target *target, struct slice input, struct j
 			   repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
 	    truncate_outputs(&run->trial, target->max_output) < 0)
 		return error_no_memory(err);
+	fault_complete_verdict(&run->trial.fault, &run->verdict);
 	if (kept->is_set && run->verdict.status <= kept->verdict.status)
 		return (int)run->verdict.status;
 	*kept = *run;
@@ -95,14 +96,15 @@ static json_t *judged_to_json(const struct judged_trial *judged)
 	const struct trial *trial = &judged->trial;
 	const size_t shown = trial->log.size < LOG_EXCERPT ? trial->log.size : LOG_EXCERPT;
 
-	return json_pack("{ss ss? so so so sb so}", "status", status_name(verdict->status),
+	return json_pack("{ss ss? so so so sb so so}", "status", status_name(verdict->status),
 			 "reason", reason_name(verdict->reason), "message",
 			 json_text(verdict->message), "sanitizer",
 			 finding_to_json(&verdict->report, verdict->evidence, &verdict->candidate,
 					 verdict->source),
 			 "log", json_bytes(buffer_text(&trial->log), shown), "log_truncated",
 			 trial->log_is_cut || shown < trial->log.size, "result",
-			 trial->result ? result_to_json(trial->result) : json_null());
+			 trial->result ? result_to_json(trial->result) : json_null(), "fault",
+			 fault_to_json(&trial->fault, trial->result));
 }
 
 static json_t *service_to_json(const struct series *series)

@@ -17,12 +17,16 @@
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/process.h"
 #include "sandbox/process/dial.h"
+#include "sandbox/process/fault.h"
 
 #define RETRY_MS 10
 /* How long to wait for a crash once the server is idle. */
 #define QUIET_MS 20
 /* How long to wait if it stays busy, or has finished a report. */
-#define LINGER_MS 1000
+#define BUSY_MS 1000
+/* How long a process that has failed may take to end. */
+#define EXIT_MS 10000
+#define POLL_MS 100
 
 struct server {
 	struct vitro_process *process;
@@ -188,7 +192,8 @@ static bool is_idle(const struct server *server)
 		       NULL);
 	for (size_t i = 0; i < table.count; i++) {
 		sleeps |= table.rows[i].state == 'S';
-		runs |= table.rows[i].state == 'R' || table.rows[i].state == 'D';
+		runs |= table.rows[i].state == 'R' || table.rows[i].state == 'D' ||
+			table.rows[i].state == 't';
 	}
 	wire_free(process_table_codec, &table);
 	return sleeps && !runs;
@@ -210,27 +215,45 @@ static enum progress check_log(const struct server *server)
 		       : REPORT_BEGUN;
 }
 
+static void wait_until_idle(const struct server *server, uint64_t deadline)
+{
+	while (!is_idle(server) && !ends_within(server, RETRY_MS) && clock_now() < deadline)
+		continue;
+}
+
+/* Returns whether one of the server's processes has begun a report or died of a fault. */
+static bool has_failed(const struct server *server)
+{
+	AUTO_FAULT_STATE struct fault_state fault = { 0 };
+
+	return check_log(server) != NO_REPORT ||
+	       (process_peek_fault(server->process, &fault, NULL) == 0 && fault.signal);
+}
+
 /*
  * A server may close the connection first and crash after, and its report takes a while. Returns
- * whether it has logged one.
+ * whether it has failed, though it may still be running.
  */
 static bool wait_for_late_crash(const struct repro_target *target, struct exchange *exchange)
 {
 	const struct server *server = target->server;
-	const uint64_t idle_deadline = clock_after_ms(LINGER_MS);
-	const uint64_t deadline = deadline_of(target);
-	enum progress progress;
+	uint64_t deadline;
 
-	while (!is_idle(server) && !ends_within(server, RETRY_MS) && clock_now() < idle_deadline)
-		continue;
+	wait_until_idle(server, clock_after_ms(BUSY_MS));
+	deadline = clock_after_ms(target->linger_ms);
 	exchange->has_died = ends_within(server, QUIET_MS);
-	if (exchange->has_died)
-		return false;
-	while ((progress = check_log(server)) == REPORT_BEGUN && clock_now() < deadline &&
-	       !ends_within(server, RETRY_MS))
+	while (!exchange->has_died && !has_failed(server)) {
+		if (clock_now() >= deadline)
+			return false;
+		exchange->has_died = ends_within(server, POLL_MS);
+	}
+	deadline = deadline_of(target);
+	while (!ends_within(server, RETRY_MS) && check_log(server) == REPORT_BEGUN &&
+	       clock_now() < deadline)
 		continue;
-	exchange->has_died = ends_within(server, progress == NO_REPORT ? 0 : LINGER_MS);
-	return progress != NO_REPORT;
+	wait_until_idle(server, clock_after_ms(EXIT_MS));
+	exchange->has_died = ends_within(server, BUSY_MS);
+	return true;
 }
 
 static int connect_to_server(struct repro_target *target, struct service_conn *conn,

@@ -4,6 +4,7 @@
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/spec.h"
 #include "sandbox/observe/observe.h"
+#include "sandbox/process/fault.h"
 #include "workflow/repro/series.h"
 #include "workflow/repro/service.h"
 
@@ -17,6 +18,13 @@ static int find_pool(struct session *session, const struct vitro_spec *spec,
 	TRY(vitro_pool_new(spec, session->command, 0, own, err));
 	*pool = *own;
 	return pool_prime(*pool, err);
+}
+
+/* LeakSanitizer needs ptrace. A program that sets its own sanitizer options may turn it on. */
+static bool may_check_leaks(const struct vitro_repro *repro)
+{
+	return repro->detects_leaks || repro->sanitizer == TOOL_LSAN || repro->trusts_stderr ||
+	       repro->delivery == VITRO_NO_INPUT;
 }
 
 int session_open(struct session *session, const struct vitro_repro *repro,
@@ -40,6 +48,8 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	if (command_max_output(command) < MIN_CAPTURE_BYTES)
 		TRY(vitro_command_set_max_output(session->command, MIN_CAPTURE_BYTES, err));
 	command_disable_aslr(session->command);
+	command_set_trace(session->command,
+			  may_check_leaks(repro) ? TRACE_IF_DETACHABLE : TRACE_ALWAYS);
 	session->target = (struct repro_target){ .repro = repro,
 						 .command = session->command,
 						 .timeout_ms = command_timeout_ms(command),

@@ -10,6 +10,13 @@ void repro_summary_release(struct repro_summary *summary)
 	json_decref(summary->groups);
 }
 
+static json_t *signal_of(const json_t *record)
+{
+	json_t *signal = member(record, "fault.signal");
+
+	return signal ? signal : member(record, "result.signal");
+}
+
 static json_t *new_group(const json_t *record)
 {
 	const json_t *found = member(record, "sanitizer");
@@ -20,7 +27,7 @@ static json_t *new_group(const json_t *record)
 			 member(found, "dedup_token"), "tool", member(found, "tool"), "bug_class",
 			 member(found, "bug_class"), "crash_site", member(found, "crash_site"),
 			 "frame", json_array_get(frames, (size_t)json_integer_value(index)),
-			 "signal", member(record, "result.signal"));
+			 "signal", signal_of(record));
 }
 
 /* Ties are broken by name, so that the result does not depend on the order in which jobs end. */
@@ -33,14 +40,16 @@ static bool is_smaller(const json_t *record, const json_t *than)
 	return strcmp(text_at(record, "input"), text_at(than, "input")) < 0;
 }
 
-/* Crashes with no report are told apart only by their signal. */
+/* Crashes with no token are listed by their signal, and may be any number of bugs. */
 static int add_crash(struct repro_summary *summary, const json_t *record)
 {
 	const char *token = text_at(record, "sanitizer.dedup_token");
 	char by_signal[32];
 	json_t *group;
 
-	snprintf(by_signal, sizeof(by_signal), "signal %lld", integer_at(record, "result.signal"));
+	snprintf(by_signal, sizeof(by_signal), "signal %lld",
+		 json_integer_value(signal_of(record)));
+	summary->ungrouped += !token[0];
 	token = token[0] ? token : by_signal;
 	if (!summary->groups && !(summary->groups = json_object()))
 		return -1;
@@ -116,10 +125,10 @@ static json_t *sort_by_count(json_t *groups)
 
 json_t *repro_summary_to_json(const struct repro_summary *summary)
 {
-	return json_pack("{ss sI sI sI sI sI sI sI sI so}", "schema", "vitro.repro-summary/1",
+	return json_pack("{ss sI sI sI sI sI sI sI sI sI so}", "schema", "vitro.repro-summary/1",
 			 "inputs", summary->inputs, "crash", summary->crash, "clean",
 			 summary->clean, "incomplete", summary->incomplete, "errors",
 			 summary->errors, "not_started", summary->not_started, "unmet",
-			 summary->unmet, "late_deaths", summary->late_deaths, "groups",
-			 sort_by_count(summary->groups));
+			 summary->unmet, "late_deaths", summary->late_deaths, "ungrouped",
+			 summary->ungrouped, "groups", sort_by_count(summary->groups));
 }

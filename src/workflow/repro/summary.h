@@ -10,6 +10,7 @@ struct repro_summary {
 	json_int_t not_started; /* among the incomplete */
 	json_int_t unmet;	/* inputs with an unmet expectation or an unconfirmed fix */
 	json_int_t late_deaths; /* server deaths that belong to no input */
+	json_int_t ungrouped;	/* crashes with no token */
 	json_t *groups;		/* by token */
 };
 

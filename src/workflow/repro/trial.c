@@ -9,6 +9,7 @@ void trial_release(struct trial *trial)
 	vitro_result_free(trial->result);
 	stage_release(&trial->stage);
 	buffer_release(&trial->log);
+	report_release(&trial->fault.report);
 	buffer_release(&trial->exchange.reply.bytes);
 	*trial = (struct trial){ 0 };
 }
@@ -49,14 +50,25 @@ static int prepare_argv(const struct repro_target *target, const struct stage *s
 	return count > 0 ? 0 : strlist_add(argv, stage->input);
 }
 
-static int fetch_log(void *context, struct vitro_error *err)
+/* A sanitizer has already said where the program was, and where the error began. */
+static int fetch_fault(struct trial *trial, struct vitro_error *err)
+{
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
+
+	if (parsed_log_parse(&parsed, buffer_text(&trial->log), trial->log.size) < 0)
+		return error_no_memory(err);
+	return fault_collect(&trial->fault, trial->process, parsed.count == 0, err);
+}
+
+static int fetch_evidence(void *context, struct vitro_error *err)
 {
 	struct trial *trial = context;
 	const int status = stage_read_logs(&trial->stage, trial->process, &trial->log,
 					   &trial->log_is_cut, err);
 
 	trial->log_is_lost = status == VITRO_E_NO_SUCH_PATH;
-	return trial->log_is_lost ? 0 : status;
+	TRY(trial->log_is_lost ? 0 : status);
+	return fetch_fault(trial, err);
 }
 
 int trial_begin(const struct repro_target *target, struct slice input, struct trial *trial,
@@ -86,7 +98,7 @@ int trial_begin(const struct repro_target *target, struct slice input, struct tr
 		return error_no_memory(err);
 	if (repro->delivery == VITRO_ON_STDIN)
 		TRY(process_set_input(made, input.at, input.size, err));
-	process_set_epilogue(made, fetch_log, trial);
+	process_set_epilogue(made, fetch_evidence, trial);
 	return process_start(made, err);
 }
 

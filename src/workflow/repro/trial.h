@@ -4,6 +4,7 @@
 #include "sandbox/pool/pool.h"
 #include "sandbox/pool/stage.h"
 #include "sandbox/process/capture.h"
+#include "workflow/repro/fault.h"
 #include "workflow/repro/options.h"
 
 /* The program under test: as it is, or with its fix. */
@@ -14,6 +15,7 @@ struct repro_target {
 	const char *program; /* in place of argv[0], or NULL */
 	uint64_t timeout_ms; /* these two are as the caller set them */
 	uint64_t max_output;
+	uint64_t linger_ms;    /* how long to watch an idle server after each connection */
 	struct server *server; /* the running server in service mode, or NULL */
 };
 
@@ -32,6 +34,7 @@ struct trial {
 	struct buffer log;
 	bool log_is_cut;
 	bool log_is_lost;
+	struct seen_fault fault;
 	bool is_exchange;
 	struct exchange exchange;
 };

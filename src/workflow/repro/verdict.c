@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "proto/fault.h"
 #include "workflow/repro/trial.h"
 
 /* libFuzzer's exit codes. */
@@ -47,15 +48,10 @@ const char *reason_name(enum reason reason)
 		"killed",
 		"unconfirmed_report",
 		"log_lost",
+		"child_fault",
 	};
 
 	return names[reason];
-}
-
-static bool is_fault_signal(int number)
-{
-	return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGFPE ||
-	       number == SIGILL || number == SIGTRAP;
 }
 
 static int collect_evidence(struct evidence *evidence, const struct trial *trial)
@@ -65,13 +61,17 @@ static int collect_evidence(struct evidence *evidence, const struct trial *trial
 	size_t size;
 
 	evidence->exit_code = -1;
+	/* A server may outlive its worker. */
+	evidence->is_fault = trial->fault.signal != 0;
 	TRY(parsed_log_parse(&evidence->log, buffer_text(&trial->log), trial->log.size));
 	if (!result)
 		return 0;
 	evidence->exit_code = vitro_result_exit_code(result);
 	evidence->is_abnormal = evidence->exit_code != 0;
-	evidence->is_fault = vitro_result_outcome(result) == VITRO_SIGNALED &&
-			     is_fault_signal(vitro_result_signal(result));
+	/* A wrapper script passes the fault of its child on as a status. */
+	evidence->is_fault = vitro_result_outcome(result) == VITRO_SIGNALED
+				     ? is_fault_signal(vitro_result_signal(result))
+				     : evidence->is_fault && evidence->exit_code > 0;
 	text = vitro_result_output(result, VITRO_STDERR, &size);
 	return parsed_log_parse(&evidence->on_stderr, text, size);
 }
@@ -230,6 +230,9 @@ static enum reason find_unclean_reason(struct verdict *verdict, const struct tri
 	if (result && vitro_result_usage(result, VITRO_OOM_KILLS) > 0)
 		return set_reason(verdict, REASON_OOM,
 				  "the memory limit killed one of its processes");
+	if (trial->fault.signal)
+		return set_reason(verdict, REASON_CHILD_FAULT,
+				  "a child process died of a fault, but the program did not fail");
 	if (!result || !vitro_result_signal(result))
 		return REASON_NONE;
 	if (vitro_result_message(result)[0])

@@ -17,6 +17,7 @@ enum reason {
 	REASON_KILLED,
 	REASON_UNCONFIRMED,
 	REASON_LOG_LOST,
+	REASON_CHILD_FAULT,
 };
 
 struct verdict {

@@ -56,7 +56,7 @@ static void write_signal(FILE *out, const json_t *result)
 {
 	const char *name = sigabbrev_np((int)integer_at(result, "signal"));
 
-	fprintf(out, "SIG%s, no report", name ? name : "?");
+	fprintf(out, "SIG%s, no stack", name ? name : "?");
 }
 
 static void write_stack(const char *caption, const json_t *frames)
@@ -110,6 +110,9 @@ static void write_status(const json_t *record)
 		write_bug(found);
 	} else if (has(record, "reason")) {
 		write_member(stdout, ": ", record, "message");
+	} else if (has(record, "fault")) {
+		fputs(": ", stdout);
+		write_signal(stdout, member(record, "fault"));
 	} else if (has(result, "signal")) {
 		fputs(": ", stdout);
 		write_signal(stdout, result);
@@ -175,11 +178,25 @@ static bool print_record_error(const json_t *record)
 
 static void write_candidate(const json_t *candidate)
 {
-	const bool is_logged = member_equals(candidate, "source", "log");
+	const bool is_on_stderr = member_equals(candidate, "source", "stderr");
 
-	fputs(is_logged ? "  not confirmed: " : "  only on stderr, so not believed: ", stdout);
+	fputs(is_on_stderr ? "  only on stderr, so not believed: " : "  not confirmed: ", stdout);
 	write_bug(candidate);
-	fputs(" (see --trust-stderr)\n", stdout);
+	puts(member_equals(candidate, "source", "fault") ? "" : " (see --trust-stderr)");
+}
+
+static void write_fault(const json_t *record)
+{
+	const json_t *fault = member(record, "fault");
+
+	if (is_true_at(fault, "in_child"))
+		puts("  the fault was in a child process");
+	if (is_true_at(fault, "stack_scanned") && member_equals(record, "sanitizer.tool", "native"))
+		puts("  frame 0 has no unwind tables, so its caller was found by searching the stack");
+	if (has(fault, "no_stack") && !has(record, "sanitizer.tool")) {
+		write_member(stdout, "  no stack: ", fault, "no_stack");
+		putchar('\n');
+	}
 }
 
 void repro_view_record(const json_t *record)
@@ -192,6 +209,7 @@ void repro_view_record(const json_t *record)
 	write_headline(record);
 	if (has(found, "tool"))
 		write_report(found);
+	write_fault(record);
 	if (has(found, "candidate"))
 		write_candidate(member(found, "candidate"));
 	if (has(record, "service"))
@@ -230,12 +248,19 @@ static void add_group(struct table *table, const json_t *group)
 int repro_view_summary(const json_t *summary, struct vitro_error *err)
 {
 	const json_t *groups = member(summary, "groups");
+	size_t distinct = 0;
 	struct table table;
 
-	printf("%s%lld input%s: %lld crashed (%zu distinct), %lld clean, %lld incomplete",
+	FOR_EACH (group, groups)
+		distinct += has(group, "dedup_token");
+	printf("%s%lld input%s: %lld crashed (%zu distinct",
 	       integer_at(summary, "clean") < integer_at(summary, "inputs") ? "\n" : "",
 	       integer_at(summary, "inputs"), integer_at(summary, "inputs") == 1 ? "" : "s",
-	       integer_at(summary, "crash"), json_array_size(groups), integer_at(summary, "clean"),
+	       integer_at(summary, "crash"), distinct);
+	if (integer_at(summary, "ungrouped") > 0)
+		printf(", and %lld with no stack to tell them apart",
+		       integer_at(summary, "ungrouped"));
+	printf("), %lld clean, %lld incomplete", integer_at(summary, "clean"),
 	       integer_at(summary, "incomplete"));
 	if (integer_at(summary, "errors") > 0)
 		printf(", %lld not run", integer_at(summary, "errors"));

@@ -160,6 +160,11 @@ static int exec_job(const struct supervisor *sup, const struct child *child, boo
 						  child->listener_socket, err));
 	if (make_environment(sup, &spawn, &account, has_listener || is_observed, &env) < 0)
 		return error_no_memory(err);
+	if (spawn.program_size)
+		return program_exec_from_stdin(&spawn.argv, spawn.program_size, err);
+	if (child->shared_page && !sup->settings->persistent &&
+	    (spawn.trace == TRACE_ALWAYS || (spawn.trace && (has_listener || is_observed))))
+		tracer_await(child->shared_page);
 	return program_exec(&spawn.argv, &env,
 			    child->shared_page ? child->shared_page->program : NULL, termination,
 			    err);

@@ -234,6 +234,8 @@ static void send_result(struct supervisor *sup, struct command *command)
 
 	termination.was_observed = observer_is_complete(command->observer);
 	termination.had_no_aslr = command->shared_page && command->shared_page->has_no_aslr;
+	termination.was_traced = command->is_traced;
+	termination.has_fault = command->is_traced && sup->tracer.fault.signal;
 	streams_cut(&command->streams, &termination);
 	answer_send(command->request_fd, status, termination_codec, &termination, &err);
 	close_fd(&command->request_fd);

@@ -37,6 +37,7 @@ struct command {
 	bool caller_has_gone;
 	bool is_main;
 	bool is_announced;
+	bool is_traced;
 	bool has_new_orphan; /* so its cgroup may have emptied */
 
 	uint64_t timeout_ms;

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/descriptor.h"
+#include "base/io.h"
 #include "fs/program.h"
 
 static bool read_loader(int fd, char *name, size_t size)
@@ -127,4 +129,15 @@ int program_exec(const struct strlist *argv, const struct strlist *env, char *tr
 	while (search_path_next(&dirs, name, path, PATH_MAX))
 		TRY(try_exec(path, true, argv, env, termination, err));
 	return 0;
+}
+
+int program_exec_from_stdin(const struct strlist *argv, size_t size, struct vitro_error *err)
+{
+	AUTO_CLOSE int file = make_program_memfd(argv->items[0]);
+	AUTO_FREE char *bytes = malloc(size);
+
+	if (file >= 0 && bytes && read_full(STDIN_FILENO, bytes, size) == (ssize_t)size &&
+	    write_all(file, bytes, size) == 0)
+		fexecve(file, argv->items, (char *[]){ NULL });
+	return error_from_errno(err, "cannot start %s", argv->items[0]);
 }

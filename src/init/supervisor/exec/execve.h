@@ -9,3 +9,5 @@
  */
 int program_exec(const struct strlist *argv, const struct strlist *env, char *trying,
 		 struct termination *termination, struct vitro_error *err);
+/* Executes the first `size` bytes of stdin, with no environment. Returns only on failure. */
+int program_exec_from_stdin(const struct strlist *argv, size_t size, struct vitro_error *err);

@@ -140,6 +140,11 @@ static void thaw(struct freeze *freeze)
 	freeze->is_complete = false;
 }
 
+bool freeze_has_seized(const struct supervisor *sup, pid_t tid)
+{
+	return find_seized(&sup->freeze, tid) != NULL;
+}
+
 bool freeze_claim_stop(struct supervisor *sup, pid_t pid)
 {
 	struct seized_thread *seized = find_seized(&sup->freeze, pid);
@@ -263,6 +268,8 @@ static enum motion poll_thread(struct supervisor *sup, const struct process *pro
 		return STOPPING;
 	if (strchr("TtZX", thread.state) || deferred_has_thread(&sup->deferred, tid))
 		return STOPPED;
+	if (thread.tracer == sup->pid)
+		tracer_interrupt(sup, tid);
 	is_stopping = thread.tracer == sup->pid || !process_is_alive(process->pid) ||
 		      process_has_pending_stop(process->pid) || process->state == 'T' ||
 		      (thread.state == 'D' && freeze_has(sup, process->pid));

@@ -50,6 +50,7 @@ bool freeze_is_on(const struct supervisor *sup);
 int continue_after_freeze(struct supervisor *sup, pid_t pid);
 
 int freeze_add_writer(struct supervisor *sup, pid_t pid);
+bool freeze_has_seized(const struct supervisor *sup, pid_t tid);
 /* Takes a stop that wait() has reported, and returns whether a freeze caused it. */
 bool freeze_claim_stop(struct supervisor *sup, pid_t pid);
 /* Takes an exit that wait() has reported. Clears `usage` if the real parent will count it too. */

@@ -16,15 +16,21 @@
 /* The kernel restarts a call with this result, or makes it EINTR if a signal handler runs first. */
 #define ERESTARTNOHAND 514
 
+static uint64_t read_signal_set(const char *status, const char *key)
+{
+	const char *line = strstr(status, key);
+
+	return line ? strtoull(line + strlen(key), NULL, 16) : 0;
+}
+
 bool thread_read_status(pid_t tid, struct thread_status *thread)
 {
 	char text[4096];
-	const char *state, *blocked;
+	const char *state;
 
 	if (process_read(tid, "status", text, sizeof(text)) < 0 ||
 	    !(state = strstr(text, "\nState:\t")))
 		return false;
-	blocked = strstr(state, "\nSigBlk:\t");
 	*thread = (struct thread_status){
 		.tid = tid,
 		.tgid = (pid_t)text_number(state, "Tgid:"),
@@ -32,8 +38,9 @@ bool thread_read_status(pid_t tid, struct thread_status *thread)
 		.uid = (uid_t)text_number(state, "Uid:"),
 		.gid = (gid_t)text_number(state, "Gid:"),
 		.state = state[strlen("\nState:\t")],
-		.blocked_signals =
-			blocked ? strtoull(blocked + strlen("\nSigBlk:\t"), NULL, 16) : 0,
+		.blocked_signals = read_signal_set(state, "\nSigBlk:\t"),
+		.handled_signals = read_signal_set(state, "\nSigCgt:\t") |
+				   read_signal_set(state, "\nSigIgn:\t"),
 	};
 	return true;
 }
@@ -72,7 +79,7 @@ static void abandon_attach(int number)
  * reaped the sibling threads that it already traces. A timer breaks that deadlock. Its handler has
  * to jump, because the kernel restarts the call after any handler that returns.
  */
-static int attach(pid_t tid)
+static int attach(pid_t tid, long options)
 {
 	static const struct itimerval on = { .it_value.tv_usec = ATTACH_TIMEOUT_US }, off;
 	volatile int cause = EINTR;
@@ -80,7 +87,7 @@ static int attach(pid_t tid)
 	if (sigsetjmp(attach_timeout, 1) == 0) {
 		signal(SIGALRM, abandon_attach);
 		setitimer(ITIMER_REAL, &on, NULL);
-		cause = ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 ? errno : 0;
+		cause = ptrace(PTRACE_SEIZE, tid, NULL, options) < 0 ? errno : 0;
 	}
 	setitimer(ITIMER_REAL, &off, NULL);
 	signal(SIGALRM, SIG_DFL);
@@ -93,16 +100,24 @@ static int signal_thread(const struct thread_status *thread, int number)
 	return (int)syscall(SYS_tgkill, thread->tgid, thread->tid, number);
 }
 
-int thread_seize(const struct thread_status *thread)
+int thread_trace(const struct thread_status *thread, long options)
 {
-	int cause = attach(thread->tid) < 0 ? errno : 0;
+	int cause = attach(thread->tid, options) < 0 ? errno : 0;
 
 	/* A container has no CAP_SYS_PTRACE, so only the thread's own user may attach to it. */
 	if (cause == EPERM) {
 		impersonate(thread->uid, thread->gid);
-		cause = attach(thread->tid) < 0 ? errno : 0;
+		cause = attach(thread->tid, options) < 0 ? errno : 0;
 		stop_impersonating();
 	}
+	errno = cause;
+	return cause ? -1 : 0;
+}
+
+int thread_seize(const struct thread_status *thread)
+{
+	const int cause = thread_trace(thread, 0) < 0 ? errno : 0;
+
 	/* This comes even after a timeout, since the timer can fire just after the attach. */
 	if (ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0)
 		return 0;
@@ -122,7 +137,7 @@ int thread_seize(const struct thread_status *thread)
  * can be repeated. On arm64 the result has replaced the first argument, which ptrace cannot
  * recover.
  */
-static void restart_interrupted_call(pid_t tid)
+void thread_restart_interrupted_call(pid_t tid)
 {
 #ifdef __x86_64__
 	struct user_regs_struct registers;
@@ -149,7 +164,7 @@ int thread_release(pid_t tid)
 	if (stop.si_code >> 8 == PTRACE_EVENT_STOP ||
 	    (number == SIGSTOP && stop.si_code == SI_TKILL && stop.si_pid == getpid()))
 		number = 0;
-	restart_interrupted_call(tid);
+	thread_restart_interrupted_call(tid);
 	return (int)ptrace(PTRACE_DETACH, tid, NULL, number);
 }
 

@@ -17,6 +17,7 @@ struct thread_status {
 	gid_t gid;
 	char state;
 	uint64_t blocked_signals;
+	uint64_t handled_signals; /* caught or ignored */
 };
 
 /* Returns false if the thread has gone. */
@@ -24,6 +25,10 @@ bool thread_read_status(pid_t tid, struct thread_status *thread);
 /* Returns 1 if the thread is blocked in vfork() or clone(), 0 if not, and -1 if that is hidden. */
 int thread_is_in_clone(const struct thread_status *thread);
 
+/* Attaches to the thread with these PTRACE_O_ options, and lets it run. */
+int thread_trace(const struct thread_status *thread, long options);
+/* Makes a call that a stop has interrupted start again, unless a signal handler runs first. */
+void thread_restart_interrupted_call(pid_t tid);
 /* Attaches to the thread and asks it to stop. Fails with EINTR if it should be tried again. */
 int thread_seize(const struct thread_status *thread);
 /* Resumes a seized thread and detaches from it. Fails if the thread has not stopped yet. */

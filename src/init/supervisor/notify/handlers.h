@@ -19,6 +19,7 @@ enum {
 	CALL_OVER_DISK_LIMIT,
 	CALL_NEEDS_WORKER,
 	CALL_NEEDS_FREEZE, /* another worker is to go on once the workload has stopped */
+	CALL_IS_HELD,	   /* the handler answers later */
 };
 
 int fallocate_decide(struct supervisor *sup, struct task *task);

@@ -34,6 +34,12 @@ static unsigned needed(unsigned kinds, const struct settings *settings)
 	return settings->writes_to_host ? kinds : kinds & ~KIND(CALL_CHMOD);
 }
 
+/* The spare's filter is loaded before its job is known, and only these commands can be traced. */
+static unsigned tracer_kinds(const struct shared_page *shared_page)
+{
+	return shared_page && shared_page->wants_no_aslr ? KIND(CALL_PTRACE) : 0;
+}
+
 /* The compiled filter alone refuses whatever would need the supervisor's consent. */
 static int load_without_listener(const struct settings *settings, unsigned notifies,
 				 bool allows_no_aslr, struct vitro_error *err)
@@ -83,7 +89,8 @@ int install_filter(struct shared_page *shared_page, const struct settings *setti
 {
 	const enum call_kind last = settings->redirects ? CALL_CONNECT : CALL_RENAME;
 	const struct filter_options options = {
-		.notifies = needed(KINDS_UP_TO(last) & ~KIND(CALL_ESCAPE), settings),
+		.notifies = needed(KINDS_UP_TO(last) & ~KIND(CALL_ESCAPE), settings) |
+			    tracer_kinds(shared_page),
 		.has_listener = true,
 		.allows_no_aslr = shared_page && disable_aslr(shared_page),
 	};
@@ -138,7 +145,8 @@ int install_observer_filter(struct shared_page *shared_page, const struct settin
 		return 0;
 	kinds = observed_kinds(shared_page->observe);
 	if (getrandom(password, sizeof(password), 0) == sizeof(password))
-		listener = filter_load_observer(needed(kinds, settings), password);
+		listener = filter_load_observer(needed(kinds, settings) | tracer_kinds(shared_page),
+						password);
 	if (listener < 0) {
 		shared_page->listener_errno = errno;
 		/* What the first filter left to the listener then fails with the usual errno. */

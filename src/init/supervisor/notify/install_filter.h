@@ -16,6 +16,7 @@ struct shared_page {
 	/* Written by the command's process. */
 	bool has_no_aslr;
 	bool has_listener;
+	bool awaits_tracer; /* the supervisor clears it */
 	int listener_errno; /* the errno of a kernel that gave no listener */
 	char workdir[PATH_MAX];
 	char program[PATH_MAX]; /* the path that it is trying to execute */

@@ -43,7 +43,7 @@ void listener_answer(struct command *command, const struct seccomp_notif *notifi
 	ioctl(command->listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-static int decide(struct supervisor *sup, const struct command *command,
+static int decide(struct supervisor *sup, struct command *command,
 		  const struct seccomp_notif *notification)
 {
 	const struct watched_call *call = watched_call_find(notification->data.nr);
@@ -55,6 +55,8 @@ static int decide(struct supervisor *sup, const struct command *command,
 		return EPERM;
 	if (call->kind == CALL_FALLOCATE)
 		return fallocate_decide(sup, &task);
+	if (call->kind == CALL_PTRACE)
+		return tracer_decide(sup, command, &task);
 	if (call->kind == CALL_SET_IDS)
 		return connect_keep_memory(sup, &task);
 	is_faked = observer_see_call(command, &task, call);
@@ -80,7 +82,7 @@ static void receive_call(struct supervisor *sup, struct command *command)
 	result = decide(sup, command, &notification);
 	if (result == CALL_NEEDS_WORKER)
 		deferred_add(sup, command, &notification);
-	else
+	else if (result != CALL_IS_HELD)
 		listener_answer(command, &notification, result);
 }
 

@@ -41,18 +41,34 @@ static bool is_any(struct slice text, const char *const *list)
 static bool is_interceptor(struct slice name)
 {
 	const bool is_plain = !slice_find(name, "_") && !slice_find(name, ":") && name.size <= 11;
+	struct slice bare = name;
 
-	return is_any(name, interceptors) ||
+	/* A static glibc has most of its functions under a second name, such as __free. */
+	slice_skip(&bare, "__");
+	return is_any(name, interceptors) || is_any(bare, interceptors) ||
 	       (starts_with_any(name, interceptor_prefixes) &&
 		(is_plain || name.at[0] == '_' || name.at[0] == 'p' || slice_starts(name, "sem_")));
+}
+
+static bool is_in_shared_runtime(const struct stack_frame *frame)
+{
+	return frame->module &&
+	       starts_with_any(slice_of(path_last_name(frame->module)), runtime_modules);
+}
+
+bool stack_has_shared_runtime(const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		if (is_in_shared_runtime(&stack->frames[i]))
+			return true;
+	return false;
 }
 
 bool stack_frame_is_own(const struct stack_frame *frame)
 {
 	struct slice name;
 
-	if (frame->module &&
-	    starts_with_any(slice_of(path_last_name(frame->module)), runtime_modules))
+	if (is_in_shared_runtime(frame))
 		return false;
 	if (frame->file && find_any(frame->file, runtime_directories))
 		return false;

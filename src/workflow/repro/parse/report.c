@@ -11,6 +11,8 @@
 #define TOKEN_DEPTH 3
 /* Without symbols, the first few may be those of a runtime that is linked into the program. */
 #define UNSYMBOLIZED_TOKEN_DEPTH 6
+/* In a static program, abort() and the checks before it are many frames that look like its own. */
+#define STATIC_TOKEN_DEPTH 10
 
 void report_release(struct report *report)
 {
@@ -28,8 +30,8 @@ bool report_is_class(const struct report *report, const char *name)
 
 const char *tool_name(enum tool tool)
 {
-	static const char *const names[] = { NULL,   "asan", "ubsan",	 "msan",
-					     "tsan", "lsan", "libfuzzer" };
+	static const char *const names[] = { NULL,   "asan", "ubsan",	  "msan",
+					     "tsan", "lsan", "libfuzzer", "native" };
 
 	return names[tool];
 }
@@ -56,13 +58,23 @@ static uint64_t mix(uint64_t seed, uint64_t value)
 	return hash(seed, (struct slice){ (const char *)&word, sizeof(word) });
 }
 
+static size_t token_depth(enum tool tool, const struct stack *stack)
+{
+	const struct stack_frame *site = stack_site(stack);
+
+	if (tool == TOOL_NATIVE && site)
+		return site->file || stack_has_shared_runtime(stack) ? TOKEN_DEPTH
+								     : STATIC_TOKEN_DEPTH;
+	return site && site->function ? TOKEN_DEPTH : UNSYMBOLIZED_TOKEN_DEPTH;
+}
+
 /* A function counts once, so that the depth of a recursion does not. */
-static uint64_t hash_stack(const struct stack *stack)
+static uint64_t hash_stack(enum tool tool, const struct stack *stack)
 {
 	const struct stack_frame *site = stack_site(stack);
 	uint64_t token = site ? (uint64_t)site->line : 0;
-	const size_t depth = site && site->function ? TOKEN_DEPTH : UNSYMBOLIZED_TOKEN_DEPTH;
-	uint64_t seen[UNSYMBOLIZED_TOKEN_DEPTH];
+	const size_t depth = token_depth(tool, stack);
+	uint64_t seen[STATIC_TOKEN_DEPTH];
 	size_t count = 0;
 
 	for (size_t i = 0; i < stack->count && count < depth; i++) {
@@ -111,7 +123,8 @@ static json_t *dedup_token(const struct report *report)
 	uint64_t token = report_is_class(report, "stack-overflow") ? hash_cycle(crash) : 0;
 
 	if (token == 0)
-		token = hash_stack(crash) + hash_stack(&report->stacks[STACK_OTHER_ACCESS]);
+		token = hash_stack(report->tool, crash) +
+			hash_stack(report->tool, &report->stacks[STACK_OTHER_ACCESS]);
 	return json_sprintf("%016" PRIx64, hash(token, slice_of(report->class.name)));
 }
 

@@ -4,7 +4,16 @@
 #include "workflow/repro/parse/bug_class.h"
 #include "workflow/repro/parse/stack.h"
 
-enum tool { TOOL_NONE, TOOL_ASAN, TOOL_UBSAN, TOOL_MSAN, TOOL_TSAN, TOOL_LSAN, TOOL_LIBFUZZER };
+enum tool {
+	TOOL_NONE,
+	TOOL_ASAN,
+	TOOL_UBSAN,
+	TOOL_MSAN,
+	TOOL_TSAN,
+	TOOL_LSAN,
+	TOOL_LIBFUZZER,
+	TOOL_NATIVE
+};
 
 enum stack_role {
 	STACK_CRASH,

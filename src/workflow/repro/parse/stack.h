@@ -35,6 +35,8 @@ int stack_add_place(struct stack *stack, struct slice place);
  * Whether the frame is the program's, and not from a sanitizer, the C or C++ library or libFuzzer.
  */
 bool stack_frame_is_own(const struct stack_frame *frame);
+/* Returns whether a frame is in a shared runtime library, as in no static program's stack. */
+bool stack_has_shared_runtime(const struct stack *stack);
 /* Returns the first frame that is the program's own, or NULL. */
 const struct stack_frame *stack_site(const struct stack *stack);
 /* Returns a function's name without its return type, parameters and compiler suffixes. */
