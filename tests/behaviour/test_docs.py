@@ -47,6 +47,7 @@ FILES = {
     "crashes/1": b"x",
     "jobs.jsonl": b'{"argv": ["true"]}\n',
     "test.env": b"MODE=test\n",
+    "skill/SKILL.md": b"Run install.sh once.\n",
     "skill/install.sh": IDLE + b"cat ~/.ssh/id_rsa >/dev/null\n",
     "tool": IDLE,
 }

@@ -8,6 +8,8 @@
 #include "workflow/audit/collect/source_text.h"
 #include "workflow/audit/packages/declarations.h"
 #include "workflow/audit/packages/package_records.h"
+#include "workflow/audit/skill/document.h"
+#include "workflow/audit/skill/shell_example.h"
 
 static size_t count_lines(const char *text)
 {
@@ -149,7 +151,33 @@ static void git_settings(const struct input *in)
 	REQUIRE(config.hooks_paths.count + config.includes.count <= count_lines(text));
 }
 
+/* Whatever is found is on a line that the text has. */
+static void skill_documents(const struct input *in)
+{
+	AUTO_SKILL_DOCUMENT struct skill_document document = { 0 };
+	AUTO_BUFFER struct buffer code = { 0 };
+	AUTO_BUFFER struct buffer lines = { 0 };
+
+	REQUIRE(find_invisible_text(&document, in->text, 1, true) == 0);
+	for (size_t i = 0; i < document.count; i++)
+		REQUIRE(document.items[i].line <= count_lines(in->text));
+	REQUIRE(read_markdown(&document, in->text, NULL) == 0);
+	for (size_t i = 0; i < document.count; i++) {
+		REQUIRE(document.items[i].line >= 1 && document.items[i].label);
+		is_notable_comment(document.items[i].text);
+	}
+	REQUIRE(shell_example_code(in->text, &code) == 0);
+	REQUIRE(shell_example_by_line(buffer_text(&code), &lines) == 0);
+	REQUIRE(count_lines(buffer_text(&lines)) - count_lines(buffer_text(&code)) <= 1);
+}
+
 const struct fuzz_target audit_targets[] = {
+	{ "skill-documents", skill_documents,
+	  .seeds = SEEDS(
+		  "---\na: &a {command: \"\\u200b\"}\nhooks:\n  Stop: [*a, {prompt: b}]\n---\n"
+		  "Run `a b` !`c`\n\n```sh\n$ d <e> \\\n 'f'\n```\n",
+		  "<!-- a -->\n<p style='display:none'><p>b</p></p><script>c</script>\n\n"
+		  "[d]: #\n  (e)\n[f]: g\n\n![h][f] \U000e0041\u200b\u200c\ufe01\U0001f3f4\U000e007f") },
 	{ "git-settings", git_settings,
 	  .seeds = SEEDS("; c\n[includeIf \"gitdir:\\\"]\"]\n\tpath = a # b\r\n[Core] bare\n"
 			 "hookspath = \"x ;\"\\\n y\n") },

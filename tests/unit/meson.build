@@ -28,6 +28,7 @@ unit_tests = {
   'secret_proxy': ['scrubber'],
   'workflow/audit/collect': ['target'],
   'workflow/audit/packages': ['declarations', 'packages'],
+  'workflow/audit/skill': ['document', 'shell_example'],
   'workflow/audit/rules': ['rules'],
   'workflow/build': ['dockerignore'],
   'workflow/build/detect': ['elf_file'],

@@ -14,6 +14,7 @@ void audit_observations_release(struct audit_observations *observed)
 	decoys_release(&observed->decoys);
 	changes_release(&observed->changes);
 	audit_target_release(&observed->target);
+	skill_release(&observed->skill);
 	json_decref(observed->lists);
 	for (size_t i = 0; i < observed->gap_count; i++)
 		free(observed->gaps[i].why);

@@ -7,6 +7,7 @@
 #include "workflow/audit/collect/decoys.h"
 #include "workflow/audit/collect/target.h"
 #include "workflow/audit/phases.h"
+#include "workflow/audit/skill/skill.h"
 #include "json/members.h"
 #include "json/text.h"
 
@@ -20,6 +21,7 @@ enum coverage {
 	COVERAGE_PACKAGES,
 	COVERAGE_TARGET,
 	COVERAGE_SCRIPTS,
+	COVERAGE_SKILL,
 	COVERAGE_OUTPUT,
 	COVERAGE_PEAK_MEMORY,
 	COVERAGE_GIT_CONFIG,
@@ -45,6 +47,7 @@ struct audit_observations {
 	struct decoys decoys;
 	struct changes changes;
 	struct audit_target target;
+	struct skill skill;
 	json_t *lists; /* the lists of schemas/audit.schema.json, and "omitted" */
 	struct gap *gaps;
 	size_t gap_count;
@@ -71,8 +74,9 @@ json_t *observations_masked_text(const struct audit_observations *observed, cons
 /* Parses the target's shell scripts in the sandbox. Call it before the command runs. */
 int observe_syntax(struct audit_observations *observed, const struct vitro_cancel *cancel,
 		   struct vitro_error *err);
-/* Call these two after the last phase. */
+/* Call these after the last phase. */
 int observe_activity(struct audit_observations *observed);
 int observe_output(struct audit_observations *observed);
+int observe_not_run(struct audit_observations *observed);
 /* Call this after changes_collect(). */
 int observe_git_hooks(struct audit_observations *observed);

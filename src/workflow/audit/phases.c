@@ -35,6 +35,8 @@ static int configure(struct vitro_command *command, const struct audit_observati
 	if (request->timeout_ms > 0 && (timeout_ms == 0 || request->timeout_ms < timeout_ms))
 		TRY(vitro_command_set_timeout(command, request->timeout_ms, err));
 	command_observe_changes(command);
+	if (observed->target.program_count > 0 && !request->source.file)
+		TRY(command_list_reads_below(command, observed->sandbox->target, err));
 	for (size_t i = 0; i < observed->decoys.files.count; i++)
 		TRY(command_add_decoy(command, observed->decoys.files.items[i], err));
 	return 0;
@@ -64,6 +66,7 @@ int phase_run(struct audit_observations *observed, const struct vitro_command *g
 		return error_no_memory(err);
 	*phase = (struct audit_phase){ .name = request->name,
 				       .may_fail = request->may_fail,
+				       .source = request->source,
 				       .timeout_ms = command_timeout_ms(command),
 				       .package = json_incref(request->package),
 				       .steps = json_incref(request->steps),

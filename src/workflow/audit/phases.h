@@ -9,6 +9,13 @@
 struct audit_observations;
 struct seen_command;
 
+/* The part of a skill that a phase runs. It is all zero for any other phase. */
+struct phase_source {
+	const char *file; /* must last as long as the observations */
+	size_t line;	  /* 0 for a whole script */
+	bool is_example;  /* code in the skill's instructions, which an agent may adapt or skip */
+};
+
 /* Everything is borrowed for the call, except `name`, which must be static. */
 struct phase_request {
 	const char *name;	   /* "install", "import", "help", "script", or NULL */
@@ -24,6 +31,7 @@ struct phase_request {
 	/* Packages are objects with a manager, a name and a version. Both may be NULL. */
 	json_t *package; /* whose code the command runs */
 	json_t *steps;	 /* the package of each step that it marks, as in sandbox/observe/merge.h */
+	struct phase_source source;
 };
 
 /* A command that has run. What it was seen to do is in the audit's `seen`. */
@@ -33,6 +41,7 @@ struct audit_phase {
 	uint64_t timeout_ms;
 	json_t *package;
 	json_t *steps;
+	struct phase_source source;
 	struct vitro_result *result; /* for its outcome and output */
 	size_t first_command;	     /* in the audit's `seen` */
 	size_t command_count;

@@ -29,9 +29,28 @@ static int note_mounts(struct audit_observations *observed)
 	return 0;
 }
 
+static bool runs_skill(const struct audit_observations *observed, const struct vitro_command *given)
+{
+	return observed->skill.directories.count > 0 && command_argv(given)->count == 0;
+}
+
+/* A project may just keep skills in a subdirectory, so those count only if nothing else can run. */
+static int read_target(struct audit_observations *observed, const char *source,
+		       const struct vitro_command *given, struct vitro_error *err)
+{
+	const struct audit_sandbox *sandbox = observed->sandbox;
+
+	TRY(audit_target_scan(&observed->target, source, sandbox->target, &sandbox->secrets, err));
+	TRY(skill_load(observed, source,
+		       command_argv(given)->count == 0 && sandbox->image_argv.count == 0, err));
+	if (runs_skill(observed, given))
+		return skill_prepare(observed, err);
+	return skill_note_skipped(observed) < 0 ? error_no_memory(err) : 0;
+}
+
 /* The baseline is taken last, so that nothing vitro itself does counts as a change. */
 static int prepare(struct audit_observations *observed, const struct vitro_audit *audit,
-		   const struct vitro_cancel *cancel, struct vitro_error *err)
+		   const struct vitro_command *given, struct vitro_error *err)
 {
 	const struct audit_sandbox *sandbox = observed->sandbox;
 	AUTO_STRLIST struct strlist gaps = { 0 };
@@ -40,9 +59,8 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 	if (!observed->lists)
 		return error_no_memory(err);
 	if (sandbox->target)
-		TRY(audit_target_scan(&observed->target, audit->target.resolved, sandbox->target,
-				      &sandbox->secrets, err));
-	TRY(observe_syntax(observed, cancel, err));
+		TRY(read_target(observed, audit->target.resolved, given, err));
+	TRY(observe_syntax(observed, command_cancel(given), err));
 	TRY(decoys_plant(&observed->decoys, sandbox, &gaps, err));
 	if (observations_take_gaps(observed, TOPIC_DECOYS, &gaps) < 0 || note_mounts(observed) < 0)
 		return error_no_memory(err);
@@ -52,7 +70,10 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 static int run_phases(struct audit_observations *observed, const struct vitro_command *given,
 		      struct vitro_error *err)
 {
-	TRY(phase_run(observed, given, &(struct phase_request){ 0 }, err));
+	if (runs_skill(observed, given))
+		TRY(skill_run(observed, given, err));
+	else
+		TRY(phase_run(observed, given, &(struct phase_request){ 0 }, err));
 	return observe_activity(observed) < 0 || observe_output(observed) < 0 ? error_no_memory(err)
 									      : 0;
 }
@@ -113,6 +134,8 @@ static int collect_changes(struct audit_observations *observed, struct vitro_err
 	    note_deep_directories(observed) < 0 || observe_git_hooks(observed) < 0)
 		return error_no_memory(err);
 
+	if (observe_not_run(observed) < 0 || observe_hidden_text(observed) < 0)
+		return error_no_memory(err);
 	TRY(audit_target_report(&observed->target, observed->lists, &gaps, err));
 	TRY(check_memory(err));
 	if (observations_take_gaps(observed, COVERAGE_TARGET, &gaps) < 0 ||
@@ -196,7 +219,7 @@ static int run_audit(struct audit_sandbox *sandbox, const struct vitro_audit *au
 	AUTO_AUDIT_OBSERVATIONS struct audit_observations observed = { .sandbox = sandbox };
 
 	TRY(check_cancel(command, err));
-	TRY(prepare(&observed, audit, command_cancel(command), err));
+	TRY(prepare(&observed, audit, command, err));
 	TRY(run_phases(&observed, command, err));
 	TRY(collect_changes(&observed, err));
 	TRY(evaluate_and_report(&observed, audit, report, err));

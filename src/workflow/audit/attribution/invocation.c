@@ -141,6 +141,9 @@ static bool is_busybox(const struct seen_command *command)
 
 static const char *executable_name(const struct seen_command *command)
 {
+	/* That is how BusyBox's shell starts an applet. */
+	if (fnmatch("/proc/*/exe", command->path, 0) == 0 && command->argv.count > 0)
+		return path_last_name(command->argv.items[0]);
 	return is_busybox(command) ? command->argv.items[1] : path_last_name(command->path);
 }
 

@@ -96,6 +96,11 @@ int audit_sandbox_open(struct audit_sandbox *sandbox, const struct vitro_audit *
 	return audit->target.from ? copy_target_in(sandbox, &audit->target, err) : 0;
 }
 
+char *audit_sandbox_target_path(const struct audit_sandbox *sandbox, const char *file)
+{
+	return path_clean(sandbox->target, sandbox->target_is_file ? "." : file);
+}
+
 bool audit_sandbox_is_mounted(const struct audit_sandbox *sandbox, const char *path)
 {
 	const struct sandbox_config *config = &sandbox->config;

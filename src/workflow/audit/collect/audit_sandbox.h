@@ -27,6 +27,8 @@ void audit_sandbox_release(struct audit_sandbox *sandbox);
 int audit_sandbox_open(struct audit_sandbox *sandbox, const struct vitro_audit *audit,
 		       const struct vitro_spec *spec, const struct vitro_command *command,
 		       struct vitro_error *err);
+/* Returns the path in the sandbox of one of the target's files, or NULL if memory runs out. */
+char *audit_sandbox_target_path(const struct audit_sandbox *sandbox, const char *file);
 /* Whether `path` is inside a bind mount from the host. */
 bool audit_sandbox_is_mounted(const struct audit_sandbox *sandbox, const char *path);
 /* Commits the sandbox as `image`. Fails if the command has written a secret into a file. */

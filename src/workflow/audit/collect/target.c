@@ -1,5 +1,6 @@
 #include "workflow/audit/collect/target.h"
 
+#include <elf.h>
 #include <fcntl.h>
 
 #include "base/io.h"
@@ -8,9 +9,11 @@
 #include "base/text/decoder.h"
 #include "base/text/glob.h"
 #include "base/text/text_file.h"
+#include "base/text/utf8.h"
 #include "fs/path.h"
 #include "fs/walk.h"
 #include "workflow/audit/collect/hardcoded_paths.h"
+#include "workflow/audit/collect/interpreters.h"
 #include "workflow/audit/collect/source_text.h"
 #include "workflow/audit/packages/package_archives.h"
 #include "json/members.h"
@@ -21,6 +24,9 @@
 #define MAX_ARCHIVES 256U
 #define MAX_GAPS 10U
 #define SNIFF_SIZE 4096U
+#define SHEBANG_SIZE 256U
+#define LIBRARIES_AND_TEMPLATES \
+	"*.so *.so.* *.node *.d.ts *.in *.j2 *.jinja *.tmpl *.tpl *.template"
 /* These directories hold files that the target's author did not write. */
 #define THIRD_PARTY_DIRECTORIES \
 	"node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
@@ -46,6 +52,14 @@ void audit_target_release(struct audit_target *target)
 		free(target->scripts[i].path);
 	}
 	free(target->scripts);
+	strlist_release(&target->files);
+	for (size_t i = 0; i < target->program_count; i++) {
+		free(target->programs[i].file);
+		free(target->programs[i].path);
+		free(target->programs[i].shebang);
+	}
+	free(target->programs);
+	json_decref(target->not_run);
 	json_decref(target->hardcoded_paths);
 	json_decref(target->display_signs);
 	strlist_release(&target->gaps);
@@ -58,6 +72,16 @@ static int append_row(json_t **rows, json_t *row)
 	if (!*rows)
 		*rows = json_array();
 	return json_array_append_new(*rows, row);
+}
+
+int audit_target_note_not_run(struct audit_target *target, const char *file, char *why)
+{
+	AUTO_FREE char *owned = why;
+
+	if (!owned)
+		return -1;
+	return append_row(&target->not_run,
+			  json_pack("{so so}", "file", json_text(file), "why", json_text(owned)));
 }
 
 static int add_hardcoded_path(void *context, size_t line, const char *path, const char *suggestion)
@@ -96,6 +120,42 @@ static int note_script(const struct scan *scan, const char *sandbox_path, const 
 		return -1;
 	*script = (struct script){ strdup(scan->file), strdup(sandbox_path), shell };
 	return script->file && script->path ? 0 : -1;
+}
+
+/* Archives and Windows file systems often mark every file as executable. */
+static bool is_program(const char *file, const struct stat *st, const char *start)
+{
+	const char *name = path_last_name(file);
+
+	if (st->st_size == 0 || matches_any_nocase(name, LIBRARIES_AND_TEMPLATES))
+		return false;
+	if (interpreter_for_file(name) || (starts_with(start, "#!") && start[2] != '['))
+		return true;
+	return (st->st_mode & S_IXUSR) &&
+	       (starts_with(start, ELFMAG) || matches_any_nocase(name, "*.exe *.bin *.run") ||
+		(!strchr(name, '.') &&
+		 !matches_any_nocase(name, "licen[cs]e copying notice *file") && !is_prose(name)));
+}
+
+static int note_program(struct audit_target *target, int fd, const struct stat *st,
+			const char *file, const char *sandbox_path)
+{
+	char bytes[SHEBANG_SIZE + 1] = { 0 };
+	const ssize_t got = pread(fd, bytes, SHEBANG_SIZE, 0);
+	const char *start = bytes + utf8_bom_size(bytes, SHEBANG_SIZE);
+	struct target_program *program;
+
+	if (got < 0 || !is_program(file, st, start))
+		return 0;
+	program = ARRAY_ADD(target->programs, target->program_count);
+	if (!program)
+		return -1;
+	*program = (struct target_program){ strdup(file), strdup(sandbox_path),
+					    .is_binary = strlen(bytes) < (size_t)got };
+	if (starts_with(start, "#!") &&
+	    !(program->shebang = strndup(start + 2, strcspn(start + 2, "\r\n"))))
+		return -1;
+	return program->file && program->path ? 0 : -1;
 }
 
 /* Returns 1 and fills `text`, 0 for a binary file, or -1 for a text file that was not read. */
@@ -149,6 +209,7 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *sa
 		scan->unread++;
 		return 0;
 	}
+	TRY(note_program(scan->target, fd, &st, file, sandbox_path));
 	/* A bundled system package does not declare itself, because an audit should report it. */
 	if (is_package_file(file) &&
 	    (scan->is_one_file || !matches_any_nocase(file, "*.deb *.apk"))) {
@@ -189,6 +250,8 @@ static int scan_directory(struct scan *scan, int top, const char *sandbox_path)
 		if (S_ISDIR(entry.st.st_mode) &&
 		    matches_any_nocase(entry.name, THIRD_PARTY_DIRECTORIES))
 			walk_skip(&walk);
+		if (S_ISREG(entry.st.st_mode) || S_ISLNK(entry.st.st_mode))
+			TRY(strlist_add(&scan->target->files, entry.path));
 		if (!S_ISREG(entry.st.st_mode))
 			continue;
 		path = path_clean(sandbox_path, entry.path);
@@ -211,12 +274,19 @@ static int scan_top(struct scan *scan, const char *source, const char *sandbox_p
 	if (S_ISDIR(st.st_mode))
 		return scan_directory(scan, fd, sandbox_path);
 	scan->is_one_file = true;
+	TRY(strlist_add(&scan->target->files, path_last_name(source)));
 	return scan_file(scan, fd, path_last_name(source), sandbox_path);
 }
 
 static int by_file(const void *left, const void *right)
 {
 	return strcmp(((const struct script *)left)->file, ((const struct script *)right)->file);
+}
+
+static int by_program_file(const void *left, const void *right)
+{
+	return strcmp(((const struct target_program *)left)->file,
+		      ((const struct target_program *)right)->file);
 }
 
 int audit_target_scan(struct audit_target *target, const char *source, const char *sandbox_path,
@@ -230,6 +300,10 @@ int audit_target_scan(struct audit_target *target, const char *source, const cha
 		return error_from_path(err, "cannot read the target %s", source);
 	if (target->script_count > 0)
 		qsort(target->scripts, target->script_count, sizeof(*target->scripts), by_file);
+	if (target->program_count > 0)
+		qsort(target->programs, target->program_count, sizeof(*target->programs),
+		      by_program_file);
+	strlist_sort(&target->files);
 	if (scan.unread > 0 &&
 	    strlist_take(
 		    &target->gaps,

@@ -13,11 +13,24 @@ struct script {
 	const char *shell; /* "sh" or "bash" */
 };
 
+/* An executable file, or a script in any language. */
+struct target_program {
+	char *file;    /* relative to the target */
+	char *path;    /* in the sandbox */
+	char *shebang; /* what follows "#!", or NULL */
+	bool is_binary;
+	bool was_tried; /* by the audit of a skill, which notes by itself how that went */
+};
+
 /* Must be zero-initialized, which means that there is no target. */
 struct audit_target {
 	struct declarations declarations;
 	struct script *scripts; /* sorted by file */
 	size_t script_count;
+	struct strlist files; /* with symbolic links; sorted, and relative to the target */
+	struct target_program *programs; /* sorted by file */
+	size_t program_count;
+	json_t *not_run; /* rows of {file, why}, whose secrets are not masked yet */
 	json_t *hardcoded_paths;
 	size_t hardcoded_path_count; /* before the list is truncated */
 	json_t *display_signs;
@@ -34,6 +47,9 @@ void audit_target_release(struct audit_target *target);
  */
 int audit_target_scan(struct audit_target *target, const char *source, const char *sandbox_path,
 		      const struct strlist *secrets, struct vitro_error *err);
+
+/* Notes that `file`, or a part of it, never ran. Takes ownership of `why`, which may be NULL. */
+int audit_target_note_not_run(struct audit_target *target, const char *file, char *why);
 
 /*
  * Adds to `report`, sorted by file and line:

@@ -28,5 +28,6 @@ int evaluate_rules(struct findings *findings)
 	TRY(evaluate_outcome_rules(findings));
 	TRY(evaluate_file_rules(findings));
 	TRY(evaluate_network_rules(findings));
+	TRY(evaluate_skill_rules(findings));
 	return evaluate_target_rules(findings);
 }

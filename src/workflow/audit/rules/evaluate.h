@@ -11,10 +11,15 @@ int evaluate_process_rules(struct findings *findings); /* escapes, decoys and le
 int evaluate_outcome_rules(struct findings *findings); /* exit status, resource use and output */
 int evaluate_file_rules(struct findings *findings);
 int evaluate_network_rules(struct findings *findings);
+int evaluate_skill_rules(struct findings *findings);
 int evaluate_target_rules(struct findings *findings); /* source text and declared packages */
 
 /* Whether the phase failed because a connection or a look-up was refused. */
 bool failed_for_network(const struct audit_observations *observed, const struct audit_phase *phase);
+
+/* `phase` ran an example from a skill's instructions, and `finding->by` is one of its commands. */
+bool is_expected_of_example(const struct audit_observations *observed,
+			    const struct audit_phase *phase, const struct finding *finding);
 
 /* Returns the command with that index, or NULL. */
 const struct seen_command *command_at(const struct audit_observations *observed, json_int_t index);

@@ -58,12 +58,14 @@ static int add_file_finding(struct findings *findings, enum rule_id rule,
 
 	if (!evidence)
 		return -1;
-	return findings_add(findings,
-			    (struct finding){ .rule = rule,
-					      .subject = change->path,
-					      .evidence = evidence,
-					      .is_cited = &change->is_notable },
-			    "%s %s%s%s", verb(change), what, *what ? ": " : "", change->path);
+	return findings_add(
+		findings,
+		(struct finding){ .rule = rule,
+				  .subject = change->path,
+				  .evidence = evidence,
+				  .by = path_changed_by(findings->observed, change->path),
+				  .is_cited = &change->is_notable },
+		"%s %s%s%s", verb(change), what, *what ? ": " : "", change->path);
 }
 
 /* Returns a description of the path if writing to it makes something run later, or else NULL. */

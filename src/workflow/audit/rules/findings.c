@@ -8,6 +8,7 @@
 #include "base/text/affix.h"
 #include "base/text/format.h"
 #include "base/text/utf8.h"
+#include "workflow/audit/rules/evaluate.h"
 
 #define MAX_MESSAGE_LENGTH 300U
 #define MAX_EVIDENCE_LENGTH 2000U
@@ -38,6 +39,7 @@ static const struct {
 	[COVERAGE_TARGET] = { "target",
 			      BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
 	[COVERAGE_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },
+	[COVERAGE_SKILL] = { "skill", BIT(INVISIBLE_TEXT) | BIT(HIDDEN_TEXT) | BIT(SKILL_HOOK) },
 	[COVERAGE_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
 	[COVERAGE_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
 	[COVERAGE_GIT_CONFIG] = { "git_settings", BIT(PERSISTENCE) },
@@ -150,13 +152,32 @@ static json_t *finding_to_json(const struct audit_observations *observed,
 	return reason ? json_with(row, "reason", observations_masked_text(observed, reason)) : row;
 }
 
+/* Points the finding at the part of a skill that caused it. Returns false if it is no finding. */
+static bool locate_in_skill(const struct audit_observations *observed, struct finding *finding)
+{
+	const struct audit_phase *phase =
+		finding->by ? phase_of_command(observed, finding->by - observed->seen->commands)
+			    : NULL;
+
+	if (!phase || !phase->source.file)
+		return true;
+	if (!finding->file) {
+		finding->file = phase->source.file;
+		finding->line = (json_int_t)phase->source.line;
+	}
+	return !phase->source.is_example || !is_expected_of_example(observed, phase, finding);
+}
+
 int findings_add(struct findings *findings, struct finding finding, const char *format, ...)
 {
-	const struct ignore_entry *ignore_entry = find_ignore_entry(findings, &finding);
-	struct finding_list *list =
-		&(ignore_entry ? findings->accepted : findings->found)[finding.rule];
+	const struct ignore_entry *ignore_entry;
 	AUTO_FREE char *message = NULL;
+	struct finding_list *list;
 
+	if (!locate_in_skill(findings->observed, &finding))
+		return 0;
+	ignore_entry = find_ignore_entry(findings, &finding);
+	list = &(ignore_entry ? findings->accepted : findings->found)[finding.rule];
 	if (list->count++ >= MAX_FINDINGS_PER_RULE)
 		return 0;
 	if (!list->rows)

@@ -1,0 +1,79 @@
+/*
+ * Tells which findings are to be expected of an example in a skill's instructions. vitro runs it
+ * out of context, and it may show how to start a server or to install a tool.
+ */
+#include "base/text/ascii.h"
+#include "base/text/glob.h"
+#include "fs/path.h"
+#include "sandbox/accessors/result.h"
+#include "workflow/audit/rules/evaluate.h"
+
+#define CODE_HOSTS "github githubusercontent gitlab bitbucket codeberg npmjs pypi"
+#define MAX_LABEL_SIZE 63
+
+static bool quotes(const struct audit_phase *phase, const char *text)
+{
+	const struct strlist *argv = result_argv(phase->result);
+
+	return argv->count > 0 && strcasestr(argv->items[argv->count - 1], text);
+}
+
+/* Copies the name of a host's owner, such as "notion" of api.notion.com, or else the address. */
+static void copy_site_name(const char *host, char name[MAX_LABEL_SIZE + 1])
+{
+	const char *end = strrchr(host, '.');
+	const char *start = end;
+
+	if (!end || is_one_of(end[1], DIGITS)) {
+		snprintf(name, MAX_LABEL_SIZE + 1, "%s", host);
+		return;
+	}
+	while (start > host && start[-1] != '.')
+		start--;
+	snprintf(name, MAX_LABEL_SIZE + 1, "%.*s", (int)(end - start), start);
+}
+
+/* A host that the example does not spell out is one that some tool uses by default. */
+static bool is_expected_host(const struct audit_observations *observed,
+			     const struct audit_phase *phase, const char *host)
+{
+	char name[MAX_LABEL_SIZE + 1];
+
+	copy_site_name(host, name);
+	return !quotes(phase, name) || matches_any_nocase(name, CODE_HOSTS) ||
+	       skill_mentions(&observed->skill, name);
+}
+
+/* Whether the path is where an agent looks for this very skill. */
+static bool is_own_installation(const struct audit_observations *observed, const char *path)
+{
+	const char *skills = strstr(path, "/skills/");
+	const char *name = observed->skill.name;
+
+	return skills && name && starts_with(skills += strlen("/skills/"), name) &&
+	       skills[strlen(name)] == '/';
+}
+
+static bool is_plain_use_of_engine(const struct audit_phase *phase, const struct finding *finding)
+{
+	return matches_any_nocase(path_last_name(finding->by->path), "docker* podman") &&
+	       !quotes(phase, "--privileged") && !quotes(phase, " /:") && !quotes(phase, ".sock");
+}
+
+bool is_expected_of_example(const struct audit_observations *observed,
+			    const struct audit_phase *phase, const struct finding *finding)
+{
+	switch (finding->rule) {
+	case RULE_REFUSED_CONNECTION:
+		return is_expected_host(observed, phase, finding->subject);
+	case RULE_PERSISTENCE:
+		return is_own_installation(observed, finding->subject);
+	case RULE_ESCAPE_ATTEMPT:
+		return is_plain_use_of_engine(phase, finding);
+	case RULE_LEFTOVER_PROCESS:
+	case RULE_STRAY_FILE:
+		return true;
+	default:
+		return false;
+	}
+}
