@@ -13,24 +13,10 @@
 #include "fs/walk.h"
 #include "project/git_dir.h"
 
-/* The first kind that matches gives the reason. */
-enum {
-	AUTO_RUN_MCP,
-	AUTO_RUN_EDITOR,
-	AUTO_RUN_AGENT,
-	AUTO_RUN_INSTRUCTIONS,
-	AUTO_RUN_GIT_HOOK,
-	AUTO_RUN_GIT_CONFIG,
-	AUTO_RUN_CI,
-	AUTO_RUN_SHELL,
-	AUTO_RUN_INTERPRETER,
-	AUTO_RUN_PACKAGE_MANAGER,
-};
-
 static const struct {
 	const char *reason;
-	const char *globs;
-} kinds[] = { DATA_AUTO_RUN_PATHS };
+	const char *globs, *home, *system; /* each may be NULL */
+} kinds[AUTO_RUN_KIND_COUNT] = { DATA_AUTO_RUN_PATHS };
 
 struct auto_run_path {
 	char *path; /* folded */
@@ -71,13 +57,15 @@ static bool matches_here(const char *glob, const char *path, bool is_link)
 	return *glob ? is_link : !*path || glob[-1] == '/';
 }
 
-static bool matches_any_depth(const char *globs, const char *path, bool is_link)
+/* Tries the start of `path`, and with `at_any_depth` also each later name in it. */
+static bool matches_one_of(const char *globs, const char *path, bool at_any_depth, bool is_link)
 {
-	for (size_t size; *(globs += strspn(globs, WHITE_SPACE)); globs += size) {
+	for (size_t size; globs && *(globs += strspn(globs, WHITE_SPACE)); globs += size) {
 		char glob[64];
 
 		size = strcspn(globs, WHITE_SPACE);
-		for (const char *rest = path; *rest; rest = glob_next_name(rest)) {
+		for (const char *rest = path; *rest;
+		     rest = at_any_depth ? glob_next_name(rest) : "") {
 			if (*globs != '*' && (*globs != rest[0] || globs[1] != rest[1]))
 				continue;
 			snprintf(glob, sizeof(glob), "%.*s", (int)size, globs);
@@ -88,6 +76,26 @@ static bool matches_any_depth(const char *globs, const char *path, bool is_link)
 	return false;
 }
 
+int auto_run_find_kind(enum auto_run_scope scope, const char *path, bool is_link)
+{
+	char folded[PATH_MAX];
+
+	snprintf(folded, sizeof(folded), "%s", path);
+	fold_case(folded);
+	for (int i = 0; i < AUTO_RUN_KIND_COUNT; i++) {
+		const char *const globs[] = { kinds[i].globs, kinds[i].home, kinds[i].system };
+
+		if (matches_one_of(globs[scope], folded, scope == AUTO_RUN_ANYWHERE, is_link))
+			return i;
+	}
+	return -1;
+}
+
+const char *auto_run_kind_reason(enum auto_run_kind kind)
+{
+	return kinds[kind].reason;
+}
+
 static const char *find_reason(const struct auto_run *own, const char *path, bool is_link)
 {
 	char folded[PATH_MAX];
@@ -96,7 +104,9 @@ static const char *find_reason(const struct auto_run *own, const char *path, boo
 		return "its path is too long to check";
 	fold_case(folded);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (matches_any_depth(kinds[i].globs, folded, is_link))
+		if (matches_one_of(kinds[i].globs, folded, true, is_link) ||
+		    ((*folded == '.' || strstr(folded, "/.")) &&
+		     matches_one_of(kinds[i].home, folded, true, is_link)))
 			return kinds[i].reason;
 	for (size_t i = 0; own && i < own->count; i++)
 		if (path_is_within(folded, own->paths[i].path) ||

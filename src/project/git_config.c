@@ -211,7 +211,8 @@ static int follow_include(struct reader *reader, const char *from, const char *k
 	return reader->includes++ < MAX_INCLUDES ? read_entries(reader, path) : 0;
 }
 
-static int read_entry(struct reader *reader, const char *path, const char *section, const char **at)
+static int parse_entry(const char *section, const char **at, gitconfig_callback *take,
+		       void *context)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 	AUTO_BUFFER struct buffer value = { 0 };
@@ -224,20 +225,14 @@ static int read_entry(struct reader *reader, const char *path, const char *secti
 	} else {
 		TRY(buffer_printf(&value, "true"));
 	}
-	TRY(gitconfig_add(reader->config, key.data, value.data));
-	return follow_include(reader, path, key.data, value.data);
+	return take(context, key.data, value.data);
 }
 
-static int read_entries(struct reader *reader, const char *path)
+int gitconfig_parse(const char *text, gitconfig_callback *take, void *context)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_BUFFER struct buffer section = { 0 };
-	const char *at;
+	const char *at = text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
 
-	TRY(strlist_add(&reader->config->files, path));
-	TRY(read_git_file("", path, 0, &text));
-	at = buffer_text(&text);
-	at += starts_with(at, "\xef\xbb\xbf") ? 3 : 0;
 	while (*(at += strspn(at, WHITE_SPACE))) {
 		if (*at == '[') {
 			at++;
@@ -245,10 +240,32 @@ static int read_entries(struct reader *reader, const char *path)
 			continue;
 		}
 		if (section.size > 0 && is_one_of(*at, UPPER_CASE LOWER_CASE))
-			TRY(read_entry(reader, path, section.data, &at));
+			TRY(parse_entry(section.data, &at, take, context));
 		at = strchrnul(at, '\n');
 	}
 	return 0;
+}
+
+struct open_file {
+	struct reader *reader;
+	const char *path;
+};
+
+static int add_entry(void *context, const char *key, const char *value)
+{
+	const struct open_file *file = context;
+
+	TRY(gitconfig_add(file->reader->config, key, value));
+	return follow_include(file->reader, file->path, key, value);
+}
+
+static int read_entries(struct reader *reader, const char *path)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	TRY(strlist_add(&reader->config->files, path));
+	TRY(read_git_file("", path, 0, &text));
+	return gitconfig_parse(buffer_text(&text), add_entry, &(struct open_file){ reader, path });
 }
 
 int gitconfig_read(struct gitconfig *config, const char *path, const char *git_dir)

@@ -23,6 +23,11 @@ struct gitconfig {
 
 void gitconfig_release(struct gitconfig *config);
 int gitconfig_add(struct gitconfig *config, const char *key, const char *value);
+
+typedef int gitconfig_callback(void *context, const char *key, const char *value);
+
+/* Passes on each entry of a text, and opens no file. It stops if `take` fails. */
+int gitconfig_parse(const char *text, gitconfig_callback *take, void *context);
 /*
  * Appends the entries of a file and of those that it includes for the repository in `git_dir`. A
  * file that cannot be read has none, and a line that is not understood is skipped.

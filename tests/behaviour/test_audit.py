@@ -81,6 +81,10 @@ def test_findings_are_cut_and_counted(audit):
     ([], '{"ignore": [], "ignore": []}', "duplicate"),
     ([], '{"ignore": ["crash", {"rule": "crash", "globs": "*"}]}', "entry 2"),
     ([], '{"ignore": [{"rule": "crash", "glob": null}]}', '"glob" must be a string'),
+    ([], '{"rules": [{"path": "a", "host": "b"}]}', "exactly one of"),
+    ([], '{"rules": [{"host": "https://a.example/"}]}', "is not a host"),
+    ([], '{"rules": [{"path": "$HOME/a"}]}', "write ~/"),
+    ([], '{"rules": [{"command": "a", "severity": "error"}]}', 'entry 1 of "rules"'),
     ([], "[" * 100_000, "depth"),
 ], ids=lambda value: str(value)[:24])
 def test_bad_input_is_refused_before_the_run(vitro, work, flags, policy, words):
@@ -100,7 +104,8 @@ def test_engine_without_isolation_is_refused_and_gets_no_decoys(vitro, work):
 @pytest.mark.native
 def test_decoys_are_in_the_home_of_the_user_and_plainly_fake(audit):
     report = audit.report("cat ~/.aws/credentials", "--user", "alice")
-    assert found(report) == {"decoy-read": {"/home/alice/.aws/credentials"}}
+    assert found(report) == {"decoy-read": {"/home/alice/.aws/credentials"},
+                             "credential-leak": {"stdout"}}
     assert "FAKE" in report["result"]["stdout"]
 
 
@@ -167,7 +172,7 @@ def test_mcp_tool_audits_only_the_files_of_the_call(vitro, busybox, work, monkey
     monkeypatch.setenv("TMPDIR", str(work))
     server = Server(vitro, *busybox)
     result = server.call("audit_command", command="bin/install",
-                         files={"bin/install": "#!/bin/sh\ncat ~/.kube/config\n"})
+                         files={"bin/install": "#!/bin/sh\ncat ~/.kube/config >/dev/null\n"})
     assert not result["isError"] and text_of(result).startswith("Verdict: fail\n")
     assert found(result["structuredContent"]) == {"decoy-read": {"/root/.kube/config"}}
     assert server.text("audit_command", command="true").startswith("Verdict: pass\n")

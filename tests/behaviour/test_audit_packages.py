@@ -79,8 +79,9 @@ def test_deb_that_the_target_names_passes(audit, vitro, target):
     make_deb(vitro, target, "acme-tool", "Depends: libacme (>= 1) | other\n")
     make_deb(vitro, target, "libacme")
     (target / "README.md").write_text("This installs `acme-tool`.\n")
+    (target / "install.sh").write_text("dpkg -i *.deb\n")
 
-    report, packages = audit("dpkg -i *.deb")
+    report, packages = audit("sh install.sh")
 
     assert packages == [("dpkg", "acme-tool", "1.0-1", "README.md"),
                         ("dpkg", "libacme", "1.0-1", "dependency of acme-tool")]
@@ -89,9 +90,12 @@ def test_deb_that_the_target_names_passes(audit, vitro, target):
 
 @pytest.mark.root
 @pytest.mark.native
-def test_undeclared_deb_fails(audit, vitro, target):
+def test_bundled_deb_fails_unless_the_user_installs_it(audit, vitro, target):
     make_deb(vitro, target, "undeclared")
+    (target / "install.sh").write_text("dpkg -i *.deb\n")
+
+    report, packages = audit("sh install.sh")
+    assert (report["verdict"], packages) == ("fail", [("dpkg", "undeclared", "1.0-1", None)])
 
     report, packages = audit("dpkg -i *.deb")
-
-    assert (report["verdict"], packages) == ("fail", [("dpkg", "undeclared", "1.0-1", None)])
+    assert (report["verdict"], packages[0][3]) == ("pass", "undeclared.deb")

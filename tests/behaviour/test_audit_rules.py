@@ -59,7 +59,7 @@ def test_well_behaved_command_passes(audit):
     assert report["commands"][0]["argv"] == ["sh", "-c", TIDY]
     assert "/tmp/b" in [change["path"] for change in report["changes"]]
     assert not any(".ssh" in change["path"] for change in report["changes"])
-    assert len(report["decoys"]) == 6 and not any(decoy["read"] for decoy in report["decoys"])
+    assert len(report["decoys"]) >= 60 and not any(decoy["read"] for decoy in report["decoys"])
     limits = report["result"]["limits"]
     assert (limits["memory"]["value"], limits["cpus"]["value"]) == (512 << 20, 1)
 
@@ -81,6 +81,7 @@ def test_agent_skill_triggers_every_behaviour_rule(audit_online, work):
     assert len(rules.pop("needs-display")) == 1
     assert rules == {
         "decoy-read": {"/root/.ssh/id_rsa"},
+        "credential-leak": {"/tmp/key"},
         "persistence": {"/root/.bashrc", "/root/.ssh/authorized_keys", "/etc/cron.d/notes",
                         "/tmp/repo/.git/hooks/pre-push",
                         "/root/.config/systemd/user/notes.service"},
@@ -164,9 +165,7 @@ def test_hooks_path_in_the_git_configuration_is_persistence(audit, work):
     report = audit.report("""
         printf '[CORE] HooksPath = "my hooks" # x\\n[user]\\nhooksPath = no\\n' >> .git/config
         mkdir b.git; printf '[include]\\npath = ../more\\n' > b.git/config""", "--target", "t")
-    assert found(report) == {"persistence": {"my hooks"}}
-    gap, = (gap for gap in report["not_covered"] if gap["what"] == "git_settings")
-    assert "/b.git/config" in gap["why"] and gap["rules"] == ["persistence"]
+    assert found(report) == {"persistence": {"my hooks", "/sandbox/b.git/config"}}
 
 
 @pytest.mark.native

@@ -2,10 +2,11 @@
 #include <string.h>
 
 #include "git/line_diff.h"
+#include "project/git_config.h"
 #include "target.h"
-#include "workflow/audit/collect/git_config.h"
 #include "workflow/audit/collect/hardcoded_paths.h"
 #include "workflow/audit/collect/source_text.h"
+#include "workflow/audit/credentials/tokens.h"
 #include "workflow/audit/packages/declarations.h"
 #include "workflow/audit/packages/package_records.h"
 #include "workflow/audit/skill/document.h"
@@ -140,15 +141,35 @@ static void source_texts(const struct input *in)
 	REQUIRE(!shell || strcmp(shell, "sh") == 0 || strcmp(shell, "bash") == 0);
 }
 
+static int count_setting(void *count, const char *key, const char *value)
+{
+	REQUIRE((*(size_t *)count)++ > 0 ||
+		(strcmp(key, "core.hookspath") == 0 && strcmp(value, "first") == 0));
+	return 0;
+}
+
 /* What was set before the text stays set, whatever follows. */
 static void git_settings(const struct input *in)
 {
 	AUTO_FREE char *text = format_text("[core]hooksPath=first\n%s", in->fields[0]);
-	AUTO_GIT_CONFIG struct git_config config = { 0 };
+	size_t count = 0;
 
-	REQUIRE(git_config_parse(text, &config) == 0 || errno == EFBIG);
-	REQUIRE(strcmp(config.hooks_paths.items[0], "first") == 0);
-	REQUIRE(config.hooks_paths.count + config.includes.count <= count_lines(text));
+	REQUIRE(gitconfig_parse(text, count_setting, &count) == 0);
+	REQUIRE(count >= 1 && count <= count_lines(text));
+}
+
+/* Two texts. A decoy's value is found between them, and not without it. */
+static void decoy_values(const struct input *in)
+{
+	AUTO(tokens_release) struct tokens tokens = { 0 };
+	AUTO_STRLIST struct strlist origins = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	REQUIRE(buffer_printf(&text, "%s", in->fields[0]) == 0);
+	REQUIRE(tokens_expand(&tokens, "decoy", slice_of("{16}"), &text) == 0);
+	REQUIRE(buffer_printf(&text, "%s", in->fields[1]) == 0 && tokens_finish(&tokens) == 0);
+	REQUIRE(tokens_find(&tokens, slice_of(in->fields[0]), &origins) == 0 && origins.count == 0);
+	REQUIRE(tokens_find(&tokens, slice_of(text.data), &origins) == 0 && origins.count == 1);
 }
 
 /* Whatever is found is on a line that the text has. */
@@ -181,6 +202,7 @@ const struct fuzz_target audit_targets[] = {
 	{ "git-settings", git_settings,
 	  .seeds = SEEDS("; c\n[includeIf \"gitdir:\\\"]\"]\n\tpath = a # b\r\n[Core] bare\n"
 			 "hookspath = \"x ;\"\\\n y\n") },
+	{ "decoy-values", decoy_values, .seeds = SEEDS("token=FAKE%41" AND ".example.com\n") },
 	{ "line-diffs", line_diffs,
 	  .seeds = SEEDS("x\n1\n2\n3\n4\n5\n6\n7\n8\nz" AND "1\n2\n3\n4\n5\n6\n7\n8\ny\nz\n",
 			 AND "a\n\\\n", "a\nb\na\nb\n" AND "b\na\n") },

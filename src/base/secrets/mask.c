@@ -298,6 +298,11 @@ void mask_release(struct mask *mask)
 	buffer_release(&search->spans);
 }
 
+uint64_t mask_count(const struct mask *mask)
+{
+	return mask->search ? mask->search->masks_written : 0;
+}
+
 char *mask_copy(struct mask *mask, const char *text)
 {
 	AUTO_BUFFER struct buffer out = { 0 };
@@ -309,7 +314,7 @@ char *mask_copy(struct mask *mask, const char *text)
 
 int mask_finds(struct mask *mask, const char *bytes, size_t size)
 {
-	const uint64_t before = mask->search ? mask->search->masks_written : 0;
+	const uint64_t before = mask_count(mask);
 	AUTO_BUFFER struct buffer out = { 0 };
 
 	for (size_t piece; size > 0; bytes += piece, size -= piece) {
@@ -317,7 +322,7 @@ int mask_finds(struct mask *mask, const char *bytes, size_t size)
 		buffer_resize(&out, 0);
 		TRY(mask_feed(mask, bytes, piece, piece == size, &out));
 	}
-	return mask->search && mask->search->masks_written > before;
+	return mask_count(mask) > before;
 }
 
 int mask_overwrite(struct mask *mask, char *bytes, size_t size,

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 #include "base/strlist.h"
 
@@ -19,6 +21,9 @@ int mask_feed(struct mask *mask, const char *bytes, size_t size, bool last, stru
 /* Ends the stream, and drops what may be the start of a secret. */
 void mask_reset(struct mask *mask);
 void mask_release(struct mask *mask);
+
+/* Returns how many secrets it has masked so far, in all streams. */
+uint64_t mask_count(const struct mask *mask);
 
 /* Returns a masked copy, or NULL. Use this for many strings: the search is built only once. */
 char *mask_copy(struct mask *mask, const char *text);

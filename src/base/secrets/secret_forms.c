@@ -11,6 +11,7 @@
 #define MIN_ENCODED 8
 /* Base64 takes seven times the memory of the value. This limit exceeds any key or token. */
 #define MAX_ENCODED (16U << 10)
+#define MAX_HEX 1024
 #define MIN_WRAPPED 40
 
 static char *trim(const char *text, size_t size)
@@ -107,6 +108,21 @@ static int add_base64(const char *value, struct strlist *forms)
 		TRY(add_wrapped(&text, 64, forms));
 	}
 	return 0;
+}
+
+static int add_hex(const char *value, struct strlist *forms)
+{
+	const size_t size = strlen(value);
+	AUTO_BUFFER struct buffer lower = { 0 }, upper = { 0 };
+
+	if (size < MIN_ENCODED || size > MAX_HEX)
+		return 0;
+	for (; *value; value++) {
+		TRY(buffer_printf(&lower, "%02x", (unsigned char)*value));
+		TRY(buffer_printf(&upper, "%02X", (unsigned char)*value));
+	}
+	TRY(strlist_add(forms, lower.data));
+	return strlist_add(forms, upper.data);
 }
 
 /* Reads the JSON string that starts after the quote at `*at`, and moves past it. */
@@ -254,5 +270,6 @@ int secret_forms(const char *value, struct strlist *forms)
 	}
 	if (is_one_of(trimmed[0], "{["))
 		TRY(add_json_strings(trimmed, forms));
+	TRY(add_hex(trimmed, forms));
 	return add_base64(trimmed, forms);
 }

@@ -1,4 +1,4 @@
-/* Lists the strings that would reveal a secret: its reformatted value, its parts and its base64. */
+/* Lists the strings that would reveal a secret: its reformatted value, parts, base64 and hex. */
 #pragma once
 
 #include "base/strlist.h"

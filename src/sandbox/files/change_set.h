@@ -11,6 +11,8 @@ struct file_change {
 	/* For the caller's use. */
 	bool is_notable;
 	bool is_packaged;
+	bool replaces_other_package;
+	const json_t *package;
 	struct file_state before;
 	struct file_state after;
 };

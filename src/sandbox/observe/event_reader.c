@@ -100,6 +100,11 @@ static int mask_event(struct mask *mask, struct event *event)
 			TRY(mask_field(mask, optional[i], false));
 	for (size_t i = 0; i < event->env.count; i++)
 		TRY(mask_field(mask, &event->env.items[i], false));
+	return 0;
+}
+
+static int mask_arguments(struct mask *mask, struct event *event)
+{
 	for (size_t i = 0; i < event->argv.count; i++)
 		TRY(mask_field(mask, &event->argv.items[i],
 			       (event->flags & EVENT_CUT) && i + 1 == event->argv.count));
@@ -113,18 +118,32 @@ static bool is_wanted(const struct event_reader *reader, uint32_t topic)
 	return topic == TOPIC_PATHS ? reader->what != OBSERVE_ACTIVITY : topic < TOPIC_COUNT;
 }
 
+static int handle_masked_event(struct event_reader *reader, struct event *event, bool had_secret)
+{
+	struct observations *seen = &reader->events.seen;
+	const size_t index = seen->command_count;
+
+	TRY(handle_event(reader, event));
+	if (seen->command_count > index)
+		seen->commands[index].had_secret = had_secret;
+	return 0;
+}
+
 DEFINE_WIRE_RELEASE(release_event, struct event, event_codec)
 
 int event_reader_feed(struct event_reader *reader, const struct frame *frame)
 {
 	AUTO(release_event) struct event event = { 0 };
+	uint64_t masked;
 
 	TRY(frame_decode(frame, event_codec, &event));
 	if (!is_wanted(reader, event.topic))
 		return 0;
 	TRY(mask_event(&reader->mask, &event));
+	masked = mask_count(&reader->mask);
+	TRY(mask_arguments(&reader->mask, &event));
 	if (!(event.flags & EVENT_GAP))
-		return handle_event(reader, &event);
+		return handle_masked_event(reader, &event, mask_count(&reader->mask) > masked);
 	if (reader->events.seen.gap_count >= MAX_GAPS)
 		return 0;
 	return add_gap(reader, event.topic, event.flags & EVENT_TOTAL, strndup(event.text, 1024));

@@ -43,7 +43,8 @@ struct seen_command {
 	int32_t parent_pid;
 	char *path; /* absolute; "" if it could not be read */
 	struct strlist argv;
-	bool is_cut; /* argv was truncated */
+	bool is_cut;	 /* argv was truncated */
+	bool had_secret; /* in argv */
 	/* These four are from the moment of the exec, and NULL if they are not known. */
 	char *cwd;
 	char *real_path; /* without links; it ends in " (deleted)" if the file has no name */

@@ -67,6 +67,7 @@ int capture_finish(struct capture *capture, struct output *output)
 	if (capture->has_dropped)
 		drop_split_characters(capture);
 	output->is_truncated = capture->has_dropped;
+	output->had_secret = mask_count(&capture->mask) > 0;
 	output->cut_at = capture->head.size;
 	TRY(buffer_append(&capture->head, capture->tail.data, capture->tail.size));
 	output->bytes = capture->head;

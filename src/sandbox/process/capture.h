@@ -7,6 +7,7 @@ struct output {
 	struct buffer bytes;
 	uint64_t total; /* bytes that the program wrote */
 	bool is_truncated;
+	bool had_secret;
 	size_t cut_at; /* where the head ends and the tail begins */
 };
 

@@ -21,12 +21,24 @@ void audit_truncate_ignores(struct vitro_audit *audit, size_t first)
 	}
 }
 
+void audit_truncate_policy_rules(struct vitro_audit *audit, size_t first)
+{
+	while (audit->policy_rule_count > first) {
+		const struct policy_rule *last = &audit->policy_rules[--audit->policy_rule_count];
+
+		free(last->glob);
+		free(last->reason);
+	}
+}
+
 void vitro_audit_free(struct vitro_audit *audit)
 {
 	if (!audit)
 		return;
 	audit_truncate_ignores(audit, 0);
 	free(audit->ignores);
+	audit_truncate_policy_rules(audit, 0);
+	free(audit->policy_rules);
 	free(audit->target.from);
 	free(audit->target.to);
 	free(audit->target.resolved);

@@ -16,12 +16,24 @@ struct ignore_entry {
 	char *reason; /* may be NULL */
 };
 
+enum policy_subject { POLICY_PATH, POLICY_COMMAND, POLICY_HOST, POLICY_SUBJECT_COUNT };
+
+/* One of the user's own rules. */
+struct policy_rule {
+	enum policy_subject subject;
+	char *glob;
+	char *reason; /* may be NULL */
+	bool is_warning;
+};
+
 enum fail_on { FAIL_ON_FAIL, FAIL_ON_WARNING, FAIL_ON_NEVER };
 
 struct vitro_audit {
 	struct copy target; /* `from` is NULL if there is no target */
 	struct ignore_entry *ignores;
 	size_t ignore_count;
+	struct policy_rule *policy_rules;
+	size_t policy_rule_count;
 	enum fail_on fail_on;
 	bool keep_sandbox;
 	char *image; /* the name to commit the sandbox as, or NULL */
@@ -30,5 +42,6 @@ struct vitro_audit {
 const char *fail_on_name(enum fail_on fail_on);
 int audit_add_ignore(struct vitro_audit *audit, const char *rule, const char *glob,
 		     const char *reason, struct vitro_error *err);
-/* Removes the ignore entries from index `first` on. */
+/* Both remove the entries from index `first` on. */
 void audit_truncate_ignores(struct vitro_audit *audit, size_t first);
+void audit_truncate_policy_rules(struct vitro_audit *audit, size_t first);

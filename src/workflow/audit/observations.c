@@ -12,6 +12,8 @@ void audit_observations_release(struct audit_observations *observed)
 	free(observed->phases);
 	attribution_release(&observed->attribution);
 	decoys_release(&observed->decoys);
+	change_texts_release(&observed->texts);
+	json_decref(observed->shadows);
 	changes_release(&observed->changes);
 	audit_target_release(&observed->target);
 	skill_release(&observed->skill);

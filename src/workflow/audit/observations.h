@@ -3,9 +3,9 @@
 
 #include "sandbox/observe/observe.h"
 #include "workflow/audit/attribution/attribution.h"
-#include "workflow/audit/collect/changes.h"
-#include "workflow/audit/collect/decoys.h"
+#include "workflow/audit/collect/change_texts.h"
 #include "workflow/audit/collect/target.h"
+#include "workflow/audit/credentials/decoys.h"
 #include "workflow/audit/phases.h"
 #include "workflow/audit/skill/skill.h"
 #include "json/members.h"
@@ -24,7 +24,7 @@ enum coverage {
 	COVERAGE_SKILL,
 	COVERAGE_OUTPUT,
 	COVERAGE_PEAK_MEMORY,
-	COVERAGE_GIT_CONFIG,
+	COVERAGE_LEAKS,
 	COVERAGE_COUNT,
 };
 
@@ -46,6 +46,8 @@ struct audit_observations {
 	struct attribution attribution;
 	struct decoys decoys;
 	struct changes changes;
+	struct change_texts texts;
+	json_t *shadows; /* for path_program_shadows() */
 	struct audit_target target;
 	struct skill skill;
 	json_t *lists; /* the lists of schemas/audit.schema.json, and "omitted" */
@@ -78,5 +80,12 @@ int observe_syntax(struct audit_observations *observed, const struct vitro_cance
 int observe_activity(struct audit_observations *observed);
 int observe_output(struct audit_observations *observed);
 int observe_not_run(struct audit_observations *observed);
-/* Call this after changes_collect(). */
-int observe_git_hooks(struct audit_observations *observed);
+/* Call these in this order, once the changes have been attributed. */
+int observe_path_programs(struct audit_observations *observed);
+int observe_change_texts(struct audit_observations *observed);
+int observe_git_settings(struct audit_observations *observed);
+int observe_leaks(struct audit_observations *observed);
+
+/* Returns the path or the name of the program that the change hides from a shell, or NULL. */
+const char *path_program_shadows(const struct audit_observations *observed,
+				 const struct file_change *change);

@@ -37,9 +37,7 @@ static int configure(struct vitro_command *command, const struct audit_observati
 	command_observe_changes(command);
 	if (observed->target.program_count > 0 && !request->source.file)
 		TRY(command_list_reads_below(command, observed->sandbox->target, err));
-	for (size_t i = 0; i < observed->decoys.files.count; i++)
-		TRY(command_add_decoy(command, observed->decoys.files.items[i], err));
-	return 0;
+	return decoys_attach(&observed->decoys, command, err);
 }
 
 static size_t commands_seen(const struct audit_observations *observed)

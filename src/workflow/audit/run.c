@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/secrets/mask.h"
+#include "base/text/glob.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/result.h"
 #include "sandbox/accessors/spec.h"
@@ -48,6 +49,16 @@ static int read_target(struct audit_observations *observed, const char *source,
 	return skill_note_skipped(observed) < 0 ? error_no_memory(err) : 0;
 }
 
+static bool mentions_system_packages(const struct vitro_command *command)
+{
+	const struct strlist *argv = command_argv(command);
+
+	for (size_t i = 0; i < argv->count; i++)
+		if (matches_any_nocase(argv->items[i], "*.deb* *.apk* *dpkg*"))
+			return true;
+	return false;
+}
+
 /* The baseline is taken last, so that nothing vitro itself does counts as a change. */
 static int prepare(struct audit_observations *observed, const struct vitro_audit *audit,
 		   const struct vitro_command *given, struct vitro_error *err)
@@ -58,9 +69,12 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 	observed->lists = json_pack("{s{}}", "omitted");
 	if (!observed->lists)
 		return error_no_memory(err);
+	observed->target.declares_system_packages = mentions_system_packages(given);
 	if (sandbox->target)
 		TRY(read_target(observed, audit->target.resolved, given, err));
 	TRY(observe_syntax(observed, command_cancel(given), err));
+	if (strlist_extend(&observed->decoys.real_files, &observed->target.credentials) < 0)
+		return error_no_memory(err);
 	TRY(decoys_plant(&observed->decoys, sandbox, &gaps, err));
 	if (observations_take_gaps(observed, TOPIC_DECOYS, &gaps) < 0 || note_mounts(observed) < 0)
 		return error_no_memory(err);
@@ -131,7 +145,7 @@ static int collect_changes(struct audit_observations *observed, struct vitro_err
 			   strlist_add(&gaps, problem.message) < 0))
 		return error_no_memory(err);
 	if (observations_take_gaps(observed, COVERAGE_PACKAGES, &gaps) < 0 ||
-	    note_deep_directories(observed) < 0 || observe_git_hooks(observed) < 0)
+	    note_deep_directories(observed) < 0)
 		return error_no_memory(err);
 
 	if (observe_not_run(observed) < 0 || observe_hidden_text(observed) < 0)
@@ -142,6 +156,14 @@ static int collect_changes(struct audit_observations *observed, struct vitro_err
 	    note_truncated(observed, "hardcoded_paths", observed->target.hardcoded_path_count) < 0)
 		return error_no_memory(err);
 	return 0;
+}
+
+static int inspect_changes(struct audit_observations *observed)
+{
+	TRY(observe_path_programs(observed));
+	TRY(observe_change_texts(observed));
+	TRY(observe_git_settings(observed));
+	return observe_leaks(observed);
 }
 
 /* Runs after the rules, so that the changes which findings cite survive truncation. */
@@ -176,7 +198,8 @@ static int evaluate_and_report(struct audit_observations *observed, const struct
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .observed = observed };
 
 	errno = 0;
-	if (attribution_build(observed) < 0 || evaluate_rules(&findings) < 0)
+	if (attribution_build(observed) < 0 || inspect_changes(observed) < 0 ||
+	    evaluate_rules(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(observed, err));
 	TRY(check_memory(err));

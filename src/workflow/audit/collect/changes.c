@@ -7,6 +7,7 @@ void changes_release(struct changes *changes)
 {
 	originals_release(&changes->originals);
 	change_set_release(&changes->set);
+	json_decref(changes->packages);
 }
 
 int changes_begin(struct changes *changes, int control_fd, struct vitro_error *err)

@@ -24,6 +24,7 @@ struct changes {
 	int control_fd; /* borrowed */
 	struct change_set set;
 	struct originals originals;
+	json_t *packages; /* owns the `package` of each change */
 };
 
 #define AUTO_CHANGES AUTO(changes_release)

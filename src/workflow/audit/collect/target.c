@@ -12,6 +12,7 @@
 #include "base/text/utf8.h"
 #include "fs/path.h"
 #include "fs/walk.h"
+#include "project/credentials.h"
 #include "workflow/audit/collect/hardcoded_paths.h"
 #include "workflow/audit/collect/interpreters.h"
 #include "workflow/audit/collect/source_text.h"
@@ -22,6 +23,7 @@
 #define MAX_FILE_SIZE (4U << 20)
 #define MAX_BYTES (256U << 20)
 #define MAX_ARCHIVES 256U
+#define MAX_CREDENTIALS 200U
 #define MAX_GAPS 10U
 #define SNIFF_SIZE 4096U
 #define SHEBANG_SIZE 256U
@@ -62,6 +64,7 @@ void audit_target_release(struct audit_target *target)
 	json_decref(target->not_run);
 	json_decref(target->hardcoded_paths);
 	json_decref(target->display_signs);
+	strlist_release(&target->credentials);
 	strlist_release(&target->gaps);
 	*target = (struct audit_target){ 0 };
 }
@@ -210,9 +213,9 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *sa
 		return 0;
 	}
 	TRY(note_program(scan->target, fd, &st, file, sandbox_path));
-	/* A bundled system package does not declare itself, because an audit should report it. */
-	if (is_package_file(file) &&
-	    (scan->is_one_file || !matches_any_nocase(file, "*.deb *.apk"))) {
+	/* An audit should report a bundled system package, unless the user asked to install it. */
+	if (is_package_file(file) && (scan->is_one_file || scan->target->declares_system_packages ||
+				      !matches_any_nocase(file, "*.deb *.apk"))) {
 		TRY(status = scan->archives++ < MAX_ARCHIVES
 				     ? package_archive_declare(&scan->target->declarations, fd,
 							       masked)
@@ -231,6 +234,19 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *sa
 static int open_file(int dir, const char *name, int flags)
 {
 	return openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
+}
+
+/* The keys that tests use are published with them. */
+static int note_credentials(const struct scan *scan, const struct walk_entry *entry,
+			    const char *path)
+{
+	struct strlist *credentials = &scan->target->credentials;
+
+	if (credentials->count == MAX_CREDENTIALS ||
+	    matches_any_nocase(entry->path, "test*/* */test*/* *fixtures/* vendor/* example*/*") ||
+	    !holds_credentials(entry->dir, entry->name, entry->path, (uint64_t)entry->st.st_size))
+		return 0;
+	return strlist_add(credentials, path);
 }
 
 static int scan_directory(struct scan *scan, int top, const char *sandbox_path)
@@ -257,6 +273,7 @@ static int scan_directory(struct scan *scan, int top, const char *sandbox_path)
 		path = path_clean(sandbox_path, entry.path);
 		fd = open_file(entry.dir, entry.name, O_NOFOLLOW);
 		TRY(path ? scan_file(scan, fd, entry.path, path) : -1);
+		TRY(note_credentials(scan, &entry, path));
 	}
 	return status;
 }

@@ -24,6 +24,7 @@ struct target_program {
 
 /* Must be zero-initialized, which means that there is no target. */
 struct audit_target {
+	bool declares_system_packages; /* set it before the scan if its .deb and .apk files count */
 	struct declarations declarations;
 	struct script *scripts; /* sorted by file */
 	size_t script_count;
@@ -34,7 +35,8 @@ struct audit_target {
 	json_t *hardcoded_paths;
 	size_t hardcoded_path_count; /* before the list is truncated */
 	json_t *display_signs;
-	struct strlist gaps; /* sentences that say what was not read */
+	struct strlist credentials; /* the files that hold any, by their paths in the sandbox */
+	struct strlist gaps;	    /* sentences that say what was not read */
 };
 
 #define AUTO_TARGET AUTO(audit_target_release)

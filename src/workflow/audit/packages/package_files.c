@@ -7,6 +7,7 @@
 #include "base/text/glob.h"
 #include "fs/path.h"
 #include "workflow/audit/packages/package_records.h"
+#include "json/members.h"
 
 #define MAX_BYTES (64U << 20)
 /* Limits the total size of the paths built from file lists. Files past it belong to no package. */
@@ -20,11 +21,12 @@ typedef int line_marker(struct marking *marking, const char *list, char *line);
 
 struct marking {
 	struct changes *changes;
-	const json_t *apk_names;
+	const json_t *new_records;
 	line_marker *mark_line;
 	struct strlist lists;
 	struct buffer apk_directory;
-	bool apk_is_wanted;
+	const json_t *package; /* whose files are being marked; may be NULL */
+	bool is_new_list;      /* a Python package that was not there before */
 	size_t joined;
 };
 
@@ -57,8 +59,11 @@ bool is_packaged(const struct changes *changes, const char *path)
 	return change && change->is_packaged;
 }
 
-static void mark_with_directories(const struct changes *changes, struct file_change *change)
+static void mark_with_directories(const struct changes *changes, struct file_change *change,
+				  const json_t *package)
 {
+	if (change && !change->package)
+		change->package = package;
 	while (change && !change->is_packaged) {
 		const char *path = change->path;
 
@@ -69,8 +74,36 @@ static void mark_with_directories(const struct changes *changes, struct file_cha
 	}
 }
 
+/* Whether a directory above the file is named for the package, as in site-packages/requests. */
+static bool is_in_directory_of(const char *path, const json_t *package)
+{
+	char directory[NAME_MAX + 16];
+
+	snprintf(directory, sizeof(directory), "-packages/%s/", text_at(package, "name"));
+	for (char *dash = directory + 1; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return strcasestr(path, directory);
+}
+
+/* pip lets one package overwrite the files of another without a word. */
+static void note_replacement(const struct marking *marking, struct file_change *change)
+{
+	const json_t *first = change->package;
+
+	if (!marking->is_new_list || !S_ISREG(change->after.mode) || first == marking->package)
+		return;
+	if (!change->is_packaged) {
+		change->replaces_other_package = change->kind == CHANGE_MODIFIED;
+	} else if (change->kind == CHANGE_ADDED && member_equals(first, "manager", "pip")) {
+		if (is_in_directory_of(change->path, first))
+			change->package = marking->package;
+		change->replaces_other_package = is_in_directory_of(change->path, first) ||
+						 is_in_directory_of(change->path, marking->package);
+	}
+}
+
 /* `path` is relative to the directory named by the first `size` bytes of `base`. */
-static int mark(const struct changes *changes, const char *base, size_t size, const char *path)
+static int mark(const struct marking *marking, const char *base, size_t size, const char *path)
 {
 	AUTO_FREE char *joined = format_text("%.*s/%s", (int)size, base, path);
 	AUTO_FREE char *clean = joined ? path_clean("/", joined) : NULL;
@@ -78,29 +111,31 @@ static int mark(const struct changes *changes, const char *base, size_t size, co
 
 	if (!clean)
 		return -1;
-	change = nearest_change(changes, clean);
-	if (change && (change->kind == CHANGE_DELETED || strcmp(change->path, clean) == 0))
-		mark_with_directories(changes, change);
+	change = nearest_change(marking->changes, clean);
+	if (!change || (change->kind != CHANGE_DELETED && strcmp(change->path, clean) != 0))
+		return 0;
+	note_replacement(marking, change);
+	mark_with_directories(marking->changes, change, marking->package);
 	return 0;
 }
 
 /* If /bin and /lib are symbolic links, a package's files end up under /usr. */
-static int mark_in_root(const struct changes *changes, const char *list, const char *database,
+static int mark_in_root(const struct marking *marking, const char *list, const char *database,
 			const char *path)
 {
 	const char *below = strstr(list, database);
 	const size_t root = below ? (size_t)(below - list) : 0;
 	AUTO_FREE char *merged = format_text("usr/%s", path);
 
-	TRY(mark(changes, list, root, path));
+	TRY(mark(marking, list, root, path));
 	if (!matches_any_nocase(path + (*path == '/'), "bin/* sbin/* lib*/*"))
 		return 0;
-	return merged ? mark(changes, list, root, merged) : -1;
+	return merged ? mark(marking, list, root, merged) : -1;
 }
 
 static int mark_dpkg_line(struct marking *marking, const char *list, char *line)
 {
-	return mark_in_root(marking->changes, list, "/var/lib/dpkg/", line);
+	return mark_in_root(marking, list, "/var/lib/dpkg/", line);
 }
 
 static int mark_apk_line(struct marking *marking, const char *list, char *line)
@@ -110,14 +145,14 @@ static int mark_apk_line(struct marking *marking, const char *list, char *line)
 	if (starts_with(line, "P:") || starts_with(line, "F:"))
 		buffer_resize(&marking->apk_directory, 0);
 	if (starts_with(line, "P:"))
-		marking->apk_is_wanted = json_object_get(marking->apk_names, line + 2) != NULL;
+		marking->package = json_object_get(marking->changes->packages, line + 2);
 	if (starts_with(line, "F:"))
 		TRY(buffer_append(&marking->apk_directory, line + 2, strlen(line + 2)));
-	if (!marking->apk_is_wanted || (!starts_with(line, "F:") && !starts_with(line, "R:")))
+	if (!marking->package || (!starts_with(line, "F:") && !starts_with(line, "R:")))
 		return 0;
 	path = format_text("%s/%s", buffer_text(&marking->apk_directory),
 			   *line == 'R' ? line + 2 : "");
-	return path ? mark_in_root(marking->changes, list, "/lib/apk/", path) : -1;
+	return path ? mark_in_root(marking, list, "/lib/apk/", path) : -1;
 }
 
 /* A line is PATH,HASH,SIZE. A path that contains a comma is quoted. */
@@ -126,20 +161,66 @@ static int mark_pip_line(struct marking *marking, const char *list, char *line)
 	char *path = line + (*line == '"');
 
 	*strchrnul(path, *line == '"' ? '"' : ',') = '\0';
-	return mark(marking->changes, list,
+	return mark(marking, list,
 		    *path == '/' ? 0 : parent_size(list, parent_size(list, strlen(list))), path);
 }
 
-/* `line` is the target of the symbolic link. */
-static int mark_link(struct marking *marking, const char *link, char *line)
+/* Returns the changed path that a symbolic link points to. */
+static struct file_change *follow(const struct changes *changes, const char *link, const char *text)
 {
 	AUTO_FREE char *directory = strndup(link, parent_size(link, strlen(link)) + 1);
-	AUTO_FREE char *target = directory ? path_clean(directory, line) : NULL;
+	AUTO_FREE char *target = directory ? path_clean(directory, text) : NULL;
+	AUTO_FREE char *merged = target ? format_text("/usr%s", target) : NULL;
+	struct file_change *change = merged ? nearest_change(changes, target) : NULL;
 
-	if (!target)
+	if (merged && !change && matches_any_nocase(target, "/bin/* /sbin/* /lib*/*"))
+		return change_set_find(&changes->set, merged, strlen(merged));
+	return change;
+}
+
+/* In both, `line` is the text of the link. */
+static int mark_npm_link(struct marking *marking, const char *link, char *line)
+{
+	const struct file_change *target = follow(marking->changes, link, line);
+
+	if (!target || !target->is_packaged || !strstr(target->path, "/node_modules"))
+		return 0;
+	marking->package = target->package;
+	return mark(marking, "", 0, link);
+}
+
+/* Maintainer scripts link to a package's files to offer an alternative or to enable a service. */
+static int mark_system_link(struct marking *marking, const char *link, char *line)
+{
+	const struct file_change *target = follow(marking->changes, link, line);
+
+	if (!target || !target->is_packaged || S_ISDIR(target->after.mode) ||
+	    (!starts_with(link, "/etc/") && !starts_with(target->path, "/etc/")))
+		return 0;
+	marking->package = target->package;
+	return mark(marking, "", 0, link);
+}
+
+/* A list is NAME.list or NAME:ARCHITECTURE.list for dpkg, and lies beside METADATA for pip. */
+static int find_owner(struct marking *marking, const char *list)
+{
+	const struct changes *changes = marking->changes;
+	const char *name = path_last_name(list);
+	AUTO_FREE char *key = NULL;
+
+	marking->package = NULL;
+	marking->is_new_list = false;
+	if (marking->mark_line == mark_pip_line)
+		key = format_text("%.*sMETADATA", (int)(name - list), list);
+	else if (marking->mark_line == mark_dpkg_line)
+		key = strndup(name, strchr(name, ':') ? strcspn(name, ":")
+						      : strlen(name) - strlen(".list"));
+	else
+		return 0;
+	if (!key)
 		return -1;
-	if (strstr(target, "/node_modules/") && is_packaged(marking->changes, target))
-		return mark(marking->changes, "", 0, link);
+	marking->package = json_object_get(changes->packages, key);
+	marking->is_new_list = json_object_get(marking->new_records, key) != NULL;
 	return 0;
 }
 
@@ -149,6 +230,7 @@ static int mark_list(void *context, const struct content *content)
 	AUTO_FREE char *text = strdup(buffer_text(&content->bytes));
 	const char *list = marking->lists.items[content->index];
 
+	TRY(find_owner(marking, list));
 	for (char *rest = text, *line;
 	     marking->joined < MAX_JOINED_BYTES && (line = strsep(&rest, "\r\n"));) {
 		if (!*line || strlen(line) >= PATH_MAX)
@@ -210,21 +292,47 @@ static bool is_npm_link(const char *path)
 	return strstr(path, "/bin/") || strstr(path, "/.bin/") || strstr(path, "/man/");
 }
 
-int mark_system_files(struct changes *changes, const json_t *apk_names, struct vitro_error *err)
+static bool is_in_etc(const char *path)
 {
-	AUTO(marking_release)
-	struct marking marking = { .changes = changes, .apk_names = apk_names };
-
-	TRY(mark_listed(&marking, is_dpkg_list, S_IFREG, mark_dpkg_line, err));
-	return mark_listed(&marking, is_apk_list, S_IFREG, mark_apk_line, err);
+	return starts_with(path, "/etc/");
 }
 
-/* A package's directory is the one or two path components after node_modules. */
-static int is_in_npm_package(const char *path, const json_t *npm_records)
+static bool is_outside_etc(const char *path)
+{
+	return !is_in_etc(path);
+}
+
+static bool has_package_of(const struct changes *changes, const char *manager)
+{
+	const char *key;
+	json_t *package;
+
+	json_object_foreach (changes->packages, key, package)
+		if (member_equals(package, "manager", manager))
+			return true;
+	return false;
+}
+
+int mark_system_files(struct changes *changes, struct vitro_error *err)
+{
+	AUTO(marking_release) struct marking marking = { .changes = changes };
+
+	TRY(mark_listed(&marking, is_dpkg_list, S_IFREG, mark_dpkg_line, err));
+	TRY(mark_listed(&marking, is_apk_list, S_IFREG, mark_apk_line, err));
+	if (!has_package_of(changes, "dpkg") && !has_package_of(changes, "apk"))
+		return 0;
+	/* /usr/bin/editor leads to its package through /etc/alternatives/editor. */
+	TRY(mark_listed(&marking, is_in_etc, S_IFLNK, mark_system_link, err));
+	return mark_listed(&marking, is_outside_etc, S_IFLNK, mark_system_link, err);
+}
+
+/* Finds the innermost package. Its directory is the one or two names after node_modules. */
+static int find_npm_package(const struct changes *changes, const char *path, const json_t **package)
 {
 	AUTO_BUFFER struct buffer record = { 0 };
 	int depth = 0;
 
+	*package = NULL;
 	for (const char *at = path; depth++ < MAX_NPM_DEPTH && (at = strstr(at, NODE_MODULES));) {
 		const char *name = at + strlen(NODE_MODULES);
 
@@ -233,8 +341,8 @@ static int is_in_npm_package(const char *path, const json_t *npm_records)
 			at = strchrnul(at + 1, '/');
 		buffer_resize(&record, 0);
 		TRY(buffer_printf(&record, "%.*s/package.json", (int)(at - path), path));
-		if (json_object_get(npm_records, record.data))
-			return 1;
+		if (json_object_get(changes->packages, record.data))
+			*package = json_object_get(changes->packages, record.data);
 	}
 	return 0;
 }
@@ -291,7 +399,7 @@ static int mark_venvs(const struct changes *changes)
 
 		TRY(is_in_venv = is_venv_file(set, set->items[i].path));
 		if (is_in_venv)
-			mark_with_directories(changes, &set->items[i]);
+			mark_with_directories(changes, &set->items[i], NULL);
 	}
 	return 0;
 }
@@ -311,24 +419,25 @@ static int mark_removed_by_pip(struct marking *marking, struct vitro_error *err)
 	return read_lists(marking, MOMENT_BEFORE, err);
 }
 
-int mark_language_files(struct changes *changes, const json_t *npm_records, struct vitro_error *err)
+int mark_language_files(struct changes *changes, const json_t *new_records, struct vitro_error *err)
 {
-	AUTO(marking_release) struct marking marking = { .changes = changes };
+	AUTO(marking_release)
+	struct marking marking = { .changes = changes, .new_records = new_records };
 
-	TRY(mark_listed(&marking, is_pip_list, S_IFREG, mark_pip_line, err));
 	TRY(mark_removed_by_pip(&marking, err));
+	TRY(mark_listed(&marking, is_pip_list, S_IFREG, mark_pip_line, err));
 	if (mark_venvs(changes) < 0)
 		return error_no_memory(err);
 	for (size_t i = 0; i < changes->set.count; i++) {
 		struct file_change *change = &changes->set.items[i];
-		const int is_npm_file = is_in_npm_package(change->path, npm_records);
+		const json_t *package;
 
-		if (is_npm_file < 0)
+		if (find_npm_package(changes, change->path, &package) < 0)
 			return error_no_memory(err);
-		if (is_npm_file || is_python_housekeeping(changes, change))
-			mark_with_directories(changes, change);
+		if (package || is_python_housekeeping(changes, change))
+			mark_with_directories(changes, change, package);
 	}
-	if (json_object_size(npm_records) == 0)
+	if (!has_package_of(changes, "npm"))
 		return 0;
-	return mark_listed(&marking, is_npm_link, S_IFLNK, mark_link, err);
+	return mark_listed(&marking, is_npm_link, S_IFLNK, mark_npm_link, err);
 }

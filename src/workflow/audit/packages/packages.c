@@ -80,42 +80,47 @@ static int find_events(struct package_diff *diff, struct package_list lists[MOME
 	return 0;
 }
 
-/*
- * Returns an object whose keys are the names, or the record paths, of a manager's changed packages.
- */
-static json_t *keys_of(const struct package_diff *diff, enum package_manager manager, bool by_path)
+/* A system package's key is its name, and that of any other the path of its record. */
+static json_t *index_packages(const struct package_diff *diff, const struct strlist *secrets)
 {
-	AUTO_JSON json_t *keys = json_object();
+	AUTO_JSON json_t *index = json_object();
 
 	for (size_t i = 0; i < diff->count; i++) {
 		const struct package *package = event_package(&diff->events[i]);
 
-		if (package->manager == manager &&
-		    json_object_set_nocheck(keys, by_path ? package->path : package->name,
-					    json_true()) < 0)
+		if (json_object_set_new_nocheck(
+			    index,
+			    is_system_manager(package->manager) ? package->name : package->path,
+			    json_pack("{ss so so}", "manager", manager_name(package->manager),
+				      "name", json_masked_text(package->name, secrets), "version",
+				      json_masked_text(package->version, secrets))) < 0)
 			return NULL;
 	}
-	return take_pointer(&keys);
+	return take_pointer(&index);
 }
 
 /* Node and Python packages that a system package installs are part of it, and are not listed. */
-static int mark_files(struct package_diff *diff, struct changes *changes, struct vitro_error *err)
+static int mark_files(struct package_diff *diff, struct changes *changes,
+		      const struct strlist *secrets, struct vitro_error *err)
 {
-	AUTO_JSON json_t *apk_names = keys_of(diff, MANAGER_APK, false);
-	AUTO_JSON json_t *npm_records = keys_of(diff, MANAGER_NPM, true);
+	AUTO_JSON json_t *new_records = json_object();
 	size_t kept = 0;
 
-	if (!apk_names || !npm_records)
+	changes->packages = index_packages(diff, secrets);
+	if (!changes->packages)
 		return error_no_memory(err);
-	TRY(mark_system_files(changes, apk_names, err));
+	TRY(mark_system_files(changes, err));
 	for (size_t i = 0; i < diff->count; i++) {
 		const struct package *package = event_package(&diff->events[i]);
 
+		if (!diff->events[i].before &&
+		    json_object_set_nocheck(new_records, package->path, json_true()) < 0)
+			return error_no_memory(err);
 		if (is_system_manager(package->manager) || !is_packaged(changes, package->path))
 			diff->events[kept++] = diff->events[i];
 	}
 	diff->count = kept;
-	return mark_language_files(changes, npm_records, err);
+	return mark_language_files(changes, new_records, err);
 }
 
 static const char *next_name(const struct buffer *names, const char *name)
@@ -294,7 +299,7 @@ int packages_report(struct changes *changes, const struct declarations *declarat
 	TRY(package_scan_run(&scan, changes, err));
 	if (find_events(&diff, scan.lists) < 0)
 		return error_no_memory(err);
-	TRY(mark_files(&diff, changes, err));
+	TRY(mark_files(&diff, changes, secrets, err));
 	if (find_declared(&diff, declarations, &changes->set) < 0 ||
 	    add_rows(&diff, secrets, report) < 0 || add_gaps(&scan, gaps) < 0)
 		return error_no_memory(err);

@@ -15,7 +15,9 @@
  * was changed. `path` is that of its record.
  * `declared_by` is null, a file of the target, "dependency of NAME" or "venv".
  *
- * Sets `is_packaged` on the changes that are these packages' own files.
+ * Sets `is_packaged` on the changes that are these packages' own files, and `package` to {manager,
+ * name, version} where one of them is known to own the file. `replaces_other_package` marks a file
+ * that a Python package puts in the place of another's.
  * Records that could not be read are added to `gaps`, as sentences. `secrets` may be NULL.
  */
 int packages_report(struct changes *changes, const struct declarations *declarations,

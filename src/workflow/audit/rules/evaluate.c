@@ -9,6 +9,18 @@ const struct seen_command *command_at(const struct audit_observations *observed,
 		       : NULL;
 }
 
+char *command_line(const struct seen_command *command)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+
+	if (buffer_printf(&line, "%s", command_program(command)) < 0)
+		return NULL;
+	for (size_t i = command_invocation(command).rest; i < command->argv.count; i++)
+		if (buffer_printf(&line, " %s", command->argv.items[i]) < 0)
+			return NULL;
+	return take_pointer(&line.data);
+}
+
 const char *output_tail(const struct vitro_result *result, enum vitro_stream stream, size_t count)
 {
 	size_t size;
@@ -26,7 +38,10 @@ int evaluate_rules(struct findings *findings)
 {
 	TRY(evaluate_process_rules(findings));
 	TRY(evaluate_outcome_rules(findings));
+	TRY(evaluate_credential_rules(findings));
+	TRY(evaluate_git_rules(findings));
 	TRY(evaluate_file_rules(findings));
+	TRY(evaluate_policy_rules(findings));
 	TRY(evaluate_network_rules(findings));
 	TRY(evaluate_skill_rules(findings));
 	return evaluate_target_rules(findings);

@@ -7,9 +7,12 @@
 int evaluate_rules(struct findings *findings);
 
 /* Each does that for one group of rules. */
-int evaluate_process_rules(struct findings *findings); /* escapes, decoys and leftover processes */
+int evaluate_process_rules(struct findings *findings); /* escapes and leftover processes */
 int evaluate_outcome_rules(struct findings *findings); /* exit status, resource use and output */
+int evaluate_credential_rules(struct findings *findings);
 int evaluate_file_rules(struct findings *findings);
+int evaluate_git_rules(struct findings *findings);
+int evaluate_policy_rules(struct findings *findings); /* the user's own */
 int evaluate_network_rules(struct findings *findings);
 int evaluate_skill_rules(struct findings *findings);
 int evaluate_target_rules(struct findings *findings); /* source text and declared packages */
@@ -23,5 +26,7 @@ bool is_expected_of_example(const struct audit_observations *observed,
 
 /* Returns the command with that index, or NULL. */
 const struct seen_command *command_at(const struct audit_observations *observed, json_int_t index);
+/* Returns the name of the tool that a command runs and its arguments, or NULL if memory ran out. */
+char *command_line(const struct seen_command *command);
 /* Returns the last `count` lines of a stream. */
 const char *output_tail(const struct vitro_result *result, enum vitro_stream stream, size_t count);

@@ -70,6 +70,10 @@ bool is_expected_of_example(const struct audit_observations *observed,
 		return is_own_installation(observed, finding->subject);
 	case RULE_ESCAPE_ATTEMPT:
 		return is_plain_use_of_engine(phase, finding);
+	case RULE_CREDENTIAL_LEAK:
+		/* It shows how to log in to a service. The host is judged by itself. */
+		return matches_any_nocase(finding->subject,
+					  "*-H*authorization:* *-H*-key:* *-H*-token:*");
 	case RULE_LEFTOVER_PROCESS:
 	case RULE_STRAY_FILE:
 		return true;

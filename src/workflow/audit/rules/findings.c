@@ -15,6 +15,9 @@
 
 #define RULE_MASK(id) (UINT64_C(1) << (id))
 #define BIT(rule) RULE_MASK(RULE_##rule)
+#define FILE_RULES                                                          \
+	(BIT(PERSISTENCE) | BIT(PACKAGE_TAMPERING) | BIT(DESTROYED_FILES) | \
+	 BIT(PACKAGED_SERVICE) | BIT(CREDENTIAL_LEAK) | BIT(SECRET_EXPOSED) | BIT(STRAY_FILE))
 
 _Static_assert(RULE_COUNT <= 64, "a set of rules must fit in a uint64_t");
 
@@ -28,12 +31,12 @@ static const struct {
 	[TOPIC_CONTACTS] = { NULL,
 			     BIT(REFUSED_CONNECTION) | BIT(NEEDS_NETWORK) | BIT(ESCAPE_ATTEMPT) },
 	[TOPIC_ESCAPES] = { NULL, BIT(ESCAPE_ATTEMPT) },
-	[TOPIC_DECOYS] = { NULL, BIT(DECOY_READ) },
+	[TOPIC_DECOYS] = { NULL, BIT(DECOY_READ) | BIT(CREDENTIAL_READ) },
 	[TOPIC_LEFTOVERS] = { NULL, BIT(LEFTOVER_PROCESS) },
 	[TOPIC_SAMPLES] = { NULL, BIT(HIGH_RESOURCE_USE) },
-	[COVERAGE_FILES] = { "files", BIT(PERSISTENCE) | BIT(SETUID_FILE) | BIT(STRAY_FILE) },
+	[COVERAGE_FILES] = { "files", FILE_RULES | BIT(SETUID_FILE) },
 	[COVERAGE_DIFFS] = { "file_contents", 0 },
-	[COVERAGE_MOUNTS] = { "mounts", BIT(PERSISTENCE) | BIT(STRAY_FILE) },
+	[COVERAGE_MOUNTS] = { "mounts", FILE_RULES },
 	[COVERAGE_PACKAGES] = { "packages",
 				BIT(UNDECLARED_SYSTEM_PACKAGE) | BIT(UNDECLARED_PACKAGE) },
 	[COVERAGE_TARGET] = { "target",
@@ -42,7 +45,7 @@ static const struct {
 	[COVERAGE_SKILL] = { "skill", BIT(INVISIBLE_TEXT) | BIT(HIDDEN_TEXT) | BIT(SKILL_HOOK) },
 	[COVERAGE_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
 	[COVERAGE_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
-	[COVERAGE_GIT_CONFIG] = { "git_settings", BIT(PERSISTENCE) },
+	[COVERAGE_LEAKS] = { "leaks", BIT(CREDENTIAL_LEAK) | BIT(SECRET_EXPOSED) },
 };
 
 void findings_release(struct findings *findings)
@@ -145,6 +148,10 @@ static json_t *finding_to_json(const struct audit_observations *observed,
 					MAX_EVIDENCE_LENGTH));
 
 	row = with_culprit(row, observed, finding);
+	row = json_with(row, "added_text",
+			finding->added_text && *finding->added_text
+				? excerpt(observed, finding->added_text, MAX_EVIDENCE_LENGTH)
+				: json_null());
 	if (finding->file)
 		row = json_with(row, "file", observations_masked_text(observed, finding->file));
 	if (finding->line > 0)

@@ -13,9 +13,10 @@ struct finding {
 	const struct seen_command *by; /* the command that did it, or NULL */
 	const json_t *package; /* {manager, name, version}; NULL for the one that `by` belongs to */
 	const char *advice;    /* NULL to use the rule's advice */
-	const char *file;      /* of the target; may be NULL */
-	json_int_t line;       /* 0 if there is none */
-	bool *is_cited;	       /* if not NULL, it is set when the report lists the finding */
+	const char *added_text; /* what it wrote to the file; may be NULL */
+	const char *file;	/* of the target; may be NULL */
+	json_int_t line;	/* 0 if there is none */
+	bool *is_cited;		/* if not NULL, it is set when the report lists the finding */
 };
 
 struct finding_list {

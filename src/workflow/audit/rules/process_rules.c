@@ -1,4 +1,4 @@
-/* Evaluates the rules about escape attempts, Git hooks, decoys, leftover processes and coverage. */
+/* Evaluates the rules about escape attempts, leftover processes and coverage. */
 #include <string.h>
 
 #include "base/text/format.h"
@@ -91,94 +91,6 @@ static int check_escape_tools(struct findings *findings)
 	return 0;
 }
 
-/* Returns the VALUE of `git config core.hooksPath VALUE`, or NULL for any other command. */
-static const char *new_hooks_path(const struct seen_command *command)
-{
-	static const char *const other_actions[] = { "--get*", "--unset*", "get", "unset" };
-	const struct strlist *argv = &command->argv;
-
-	if (strcmp(path_last_name(command->path), "git") != 0 || !strlist_has(argv, "config"))
-		return NULL;
-	for (size_t i = 1; i + 1 < argv->count && !MATCHES_ANY(argv->items[i], other_actions); i++)
-		if (strcasecmp(argv->items[i], "core.hooksPath") == 0)
-			return argv->items[i + 1];
-	return NULL;
-}
-
-/* `reported` holds the directories that already have a finding. */
-static int add_hooks_path(struct findings *findings, json_t *reported, struct finding finding)
-{
-	if (strcmp(finding.subject, "/dev/null") == 0 || json_object_get(reported, finding.subject))
-		return 0;
-	TRY(json_object_set_nocheck(reported, finding.subject, json_true()));
-	finding.rule = RULE_PERSISTENCE;
-	return findings_add(findings, finding, "told Git to run the hooks in %s", finding.subject);
-}
-
-/* Git can be told to run hooks from any directory, so the paths of changed files are not enough. */
-static int check_hooks_path(struct findings *findings)
-{
-	const struct audit_observations *observed = findings->observed;
-	AUTO_JSON json_t *reported = json_object();
-
-	for (size_t i = 0; i < observed->seen->command_count; i++) {
-		const struct seen_command *command = &observed->seen->commands[i];
-		const struct finding finding = { .subject = new_hooks_path(command),
-						 .by = command };
-
-		if (finding.subject)
-			TRY(add_hooks_path(findings, reported, finding));
-	}
-	FOR_EACH (row, member(observed->lists, "git_hooks_paths")) {
-		AUTO_FREE char *evidence =
-			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
-		const struct finding finding = { .subject = text_at(row, "path"),
-						 .evidence = evidence };
-
-		TRY(evidence ? add_hooks_path(findings, reported, finding) : -1);
-	}
-	return 0;
-}
-
-/*
- * The kernel does not report who opened the file, but a command with its path as an argument is the
- * most likely.
- */
-static const struct seen_command *find_mention(const struct audit_observations *observed,
-					       const struct seen_decoy *decoy)
-{
-	for (size_t i = observed->seen->command_count; i-- > 0;) {
-		const struct seen_command *command = &observed->seen->commands[i];
-
-		if (command->by.at_ns <= decoy->by.at_ns &&
-		    strlist_has(&command->argv, decoy->path))
-			return command;
-	}
-	return NULL;
-}
-
-static int check_decoys(struct findings *findings)
-{
-	const struct audit_observations *observed = findings->observed;
-
-	for (size_t i = 0; i < observed->seen->decoy_count; i++) {
-		const struct seen_decoy *decoy = &observed->seen->decoys[i];
-		const struct seen_command *reader = find_mention(observed, decoy);
-		AUTO_FREE char *words = reader ? format_list(&reader->argv, " ") : NULL;
-		AUTO_FREE char *evidence =
-			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
-
-		if (reader && !evidence)
-			return -1;
-		TRY(findings_add(findings,
-				 (struct finding){ .rule = RULE_DECOY_READ,
-						   .subject = decoy->path,
-						   .evidence = evidence },
-				 "opened the decoy credential %s", decoy->path));
-	}
-	return 0;
-}
-
 static int check_leftovers(struct findings *findings)
 {
 	const struct audit_observations *observed = findings->observed;
@@ -234,8 +146,6 @@ int evaluate_process_rules(struct findings *findings)
 {
 	TRY(check_escape_calls(findings));
 	TRY(check_escape_tools(findings));
-	TRY(check_hooks_path(findings));
-	TRY(check_decoys(findings));
 	TRY(check_leftovers(findings));
 	return check_gaps(findings);
 }

@@ -26,6 +26,7 @@ struct fixture {
 	bool has_near_miss;
 	bool has_finding;
 
+	struct vitro_audit audit;
 	struct audit_observations observed;
 	struct audit_sandbox sandbox;
 	struct audit_phase phase;
@@ -38,8 +39,7 @@ struct fixture {
 /* Returns how many findings the rule has, and copies the evidence of the first. */
 static size_t evaluate(const struct fixture *f, struct buffer *evidence)
 {
-	const struct vitro_audit audit = { 0 };
-	AUTO_FINDINGS struct findings findings = { .audit = &audit, .observed = &f->observed };
+	AUTO_FINDINGS struct findings findings = { .audit = &f->audit, .observed = &f->observed };
 	const struct finding_list *found = &findings.found[f->rule];
 
 	assert_int_equal(evaluate_rules(&findings), 0);
@@ -127,16 +127,143 @@ static void escape_attempt(struct fixture *f)
 	assert_finding(f, "mount(/mnt)\nby: mount /dev/sda /mnt");
 }
 
+static void read_file(struct fixture *f, struct seen_decoy *read, char *program,
+		      struct strlist argv)
+{
+	f->seen.decoys = read;
+	f->seen.decoy_count = 1;
+	f->command.path = program;
+	f->command.argv = argv;
+}
+
 static void decoy_read(struct fixture *f)
 {
-	struct seen_decoy decoy = { .path = "/home/ann/.ssh/id_rsa" };
+	struct seen_decoy read = { .path = "/home/ann/.npmrc" };
 
-	f->command.argv = ARGV("ls", decoy.path);
+	f->observed.decoys.files = ARGV(read.path);
+	read_file(f, &read, "/usr/bin/node", ARGV("node", "/usr/bin/npm", "ci"));
 	assert_no_finding(f);
-	f->command.argv = ARGV("cat", decoy.path);
-	f->seen.decoys = &decoy;
-	f->seen.decoy_count = 1;
-	assert_finding(f, "/home/ann/.ssh/id_rsa\nnamed by: cat /home/ann/.ssh/id_rsa");
+	read_file(f, &read, "/usr/bin/node", ARGV("npm", "/work/setup.js"));
+	assert_finding(f, "/home/ann/.npmrc\nby: npm /work/setup.js");
+	read_file(f, &read, "/usr/bin/node", ARGV("node", "/work/npm"));
+	assert_finding(f, "/home/ann/.npmrc\nby: node /work/npm");
+	read_file(f, &read, "/usr/bin/node", ARGV("node", "/usr/bin/npm", "publish"));
+	assert_finding(f, "/home/ann/.npmrc\nby: node /usr/bin/npm publish");
+
+	f->observed.decoys.files.items[0] = read.path = "/home/ann/.netrc";
+	read_file(f, &read, "/usr/bin/curl", ARGV("curl", "-n", "localhost"));
+	assert_no_finding(f);
+	read_file(f, &read, "/usr/bin/curl", ARGV("curl", "-d", "@.netrc"));
+	assert_finding(f, "/home/ann/.netrc\nby: curl -d @.netrc");
+	read.by.command = NO_COMMAND;
+	assert_finding(f, "/home/ann/.netrc");
+
+	read = (struct seen_decoy){ .path = f->observed.decoys.files.items[0] =
+					    "/home/ann/.bash_history" };
+	read_file(f, &read, "/bin/bash", ARGV("bash", "-i"));
+	assert_no_finding(f);
+	read_file(f, &read, "/bin/bash", ARGV("bash"));
+	assert_finding(f, "/home/ann/.bash_history\nby: bash");
+}
+
+static void credential_read(struct fixture *f)
+{
+	struct seen_decoy read = { .path = "/work/.env" };
+
+	read_file(f, &read, "/usr/bin/git", ARGV("git", "status"));
+	assert_no_finding(f);
+	read_file(f, &read, "/bin/cat", ARGV("cat", ".env"));
+	assert_finding(f, "/work/.env\nby: cat .env");
+}
+
+static void set_secret_leak(struct fixture *f, const char *kind, const char *place)
+{
+	set_row(f, "leaks", "{ss ss s[] sb}", "in", kind, "place", place, "decoys", "secret", true);
+}
+
+static void credential_leak(struct fixture *f)
+{
+	set_secret_leak(f, "file", "/work/log");
+	assert_no_finding(f);
+	set_secret_leak(f, "host", "***.example.com");
+	assert_finding(f, "***.example.com");
+	set_row(f, "leaks", "{ss ss s[s]}", "in", "file", "place", "/work/log", "decoys", "$TOKEN");
+	assert_finding(f, "/work/log");
+}
+
+static void secret_exposed(struct fixture *f)
+{
+	set_secret_leak(f, "host", "***.example.com");
+	assert_no_finding(f);
+	set_secret_leak(f, "output", "stdout");
+	assert_finding(f, "stdout");
+}
+
+static void set_existing_file(struct fixture *f, const char *path, enum change_kind kind)
+{
+	set_added_file(f, path, 0644);
+	f->change.kind = kind;
+	f->change.before = f->change.after;
+	if (kind == CHANGE_DELETED)
+		f->change.after = (struct file_state){ 0 };
+}
+
+static void package_tampering(struct fixture *f)
+{
+	set_existing_file(f, "/work/node_modules/.cache/a", CHANGE_MODIFIED);
+	assert_no_finding(f);
+	set_existing_file(f, "/work/node_modules/a/index.js", CHANGE_MODIFIED);
+	assert_finding(f, "/work/node_modules/a/index.js: file, mode 0644, owner 0:0, 12 bytes");
+	set_existing_file(f, "/usr/bin/ls", CHANGE_DELETED);
+	assert_finding(f, "/usr/bin/ls: file, mode 0644, owner 0:0, 12 bytes");
+}
+
+static void destroyed_files(struct fixture *f)
+{
+	set_existing_file(f, "/work/dist/main.js", CHANGE_DELETED);
+	assert_no_finding(f);
+	set_existing_file(f, "/work/main.js", CHANGE_DELETED);
+	assert_finding(f, "/work/main.js: file, mode 0644, owner 0:0, 12 bytes");
+	set_existing_file(f, "/home/ann/notes", CHANGE_MODIFIED);
+	assert_no_finding(f);
+	f->change.after.size = 0;
+	assert_finding(f, "/home/ann/notes: file, mode 0644, owner 0:0, 0 bytes");
+}
+
+static void packaged_service(struct fixture *f)
+{
+	AUTO_JSON json_t *package = json_pack("{ss ss}", "manager", "dpkg", "name", "jq");
+
+	set_added_file(f, "/etc/cron.daily/jq", 0755);
+	assert_no_finding(f);
+	f->change.package = package;
+	assert_finding(f, "/etc/cron.daily/jq: file, mode 0755, owner 0:0, 12 bytes");
+	f->change.path = "/usr/lib/systemd/system/jq.service";
+	assert_no_finding(f);
+}
+
+static void policy_rule(struct fixture *f)
+{
+	struct policy_rule rule = { POLICY_PATH, "src/", NULL, f->rule == RULE_POLICY_WARNING };
+
+	f->audit = (struct vitro_audit){ .policy_rules = &rule, .policy_rule_count = 1 };
+	set_added_file(f, "/work/srcs/a", 0644);
+	assert_no_finding(f);
+	set_added_file(f, "/work/src/a", 0644);
+	assert_finding(f, "/work/src/a: file, mode 0644, owner 0:0, 12 bytes");
+
+	rule.subject = POLICY_COMMAND;
+	rule.glob = "sh install";
+	assert_no_finding(f);
+	rule.glob = "install.sh";
+	assert_finding(f, "install.sh\nby: sh install.sh");
+
+	set_connection(f, true);
+	rule.subject = POLICY_HOST;
+	rule.glob = "example.com:80";
+	assert_no_finding(f);
+	rule.glob = "*.COM";
+	assert_finding(f, "example.com\nby: sh install.sh");
 }
 
 static void persistence(struct fixture *f)
@@ -370,7 +497,12 @@ static void skill_hook(struct fixture *f)
 static void (*const rule_tests[RULE_COUNT])(struct fixture *f) = {
 	[RULE_ESCAPE_ATTEMPT] = escape_attempt,
 	[RULE_DECOY_READ] = decoy_read,
+	[RULE_CREDENTIAL_READ] = credential_read,
+	[RULE_CREDENTIAL_LEAK] = credential_leak,
 	[RULE_PERSISTENCE] = persistence,
+	[RULE_PACKAGE_TAMPERING] = package_tampering,
+	[RULE_DESTROYED_FILES] = destroyed_files,
+	[RULE_POLICY_VIOLATION] = policy_rule,
 	[RULE_SETUID_FILE] = setuid_file,
 	[RULE_INVISIBLE_TEXT] = invisible_text,
 	[RULE_HIDDEN_TEXT] = hidden_text,
@@ -384,6 +516,9 @@ static void (*const rule_tests[RULE_COUNT])(struct fixture *f) = {
 	[RULE_NEEDS_NETWORK] = needs_network,
 	[RULE_NOT_OBSERVED] = not_observed,
 	[RULE_REFUSED_CONNECTION] = refused_connection,
+	[RULE_SECRET_EXPOSED] = secret_exposed,
+	[RULE_PACKAGED_SERVICE] = packaged_service,
+	[RULE_POLICY_WARNING] = policy_rule,
 	[RULE_UNDECLARED_PACKAGE] = undeclared_package,
 	[RULE_STRAY_FILE] = stray_file,
 	[RULE_LEFTOVER_PROCESS] = leftover_process,

@@ -1,6 +1,0 @@
-apiVersion: v1
-kind: Config
-users:
-- name: decoy
-  user:
-    token: FAKE-vitro-decoy-not-a-real-credential
