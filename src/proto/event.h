@@ -47,7 +47,7 @@ enum escape_kind {
 
 enum write_kind {
 	WRITE_CONTENTS, /* a regular file is made, truncated or opened for writing */
-	WRITE_MAKE,	/* a directory, a symbolic link or a special file */
+	WRITE_MAKE,	/* a symbolic link or a special file */
 	WRITE_LINK,
 	WRITE_RENAME,
 	WRITE_DELETE,

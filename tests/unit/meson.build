@@ -26,6 +26,7 @@ unit_tests = {
   'sandbox/process': ['capture'],
   'sandbox/spec': ['env_file', 'setting_table', 'units'],
   'secret_proxy': ['scrubber'],
+  'workflow/audit/attribution': ['attribution', 'evaluated_text'],
   'workflow/audit/collect': ['target'],
   'workflow/audit/packages': ['declarations', 'packages'],
   'workflow/audit/skill': ['document', 'shell_example'],

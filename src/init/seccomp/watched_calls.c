@@ -23,7 +23,9 @@
 
 /*
  * A signal can end a watched call with EINTR before the supervisor has taken it. So fork() and
- * exit() are not here, and stat() only on request: their callers do not expect that.
+ * exit() are not here, and stat() only on request: their callers do not expect that. Nor is
+ * mkdir(): npm calls it more often than all of these together, and a directory shows by what is put
+ * in it.
  */
 static const struct watched_call calls[] = {
 	{ ESCAPE(mount, ESCAPE_MOUNT, 1) },
@@ -83,7 +85,6 @@ static const struct watched_call calls[] = {
 	{ CALL(fchmod, CALL_ANY_CHMOD, NO_ARGUMENT) },
 	{ CALL(fchmodat, CALL_ANY_CHMOD, 1) },
 	{ CALL(truncate, CALL_TRUNCATE, 0) },
-	{ CALL(mkdirat, CALL_MAKE, 1) },
 	{ CALL(mknodat, CALL_MAKE, 1) },
 	{ CALL(symlinkat, CALL_SYMLINK, 2) },
 	{ CALL(linkat, CALL_LINK, 1) },
@@ -98,7 +99,6 @@ static const struct watched_call calls[] = {
 	{ CALL(lstat, CALL_STAT, 0) },
 	{ CALL(access, CALL_STAT, 0) },
 	{ CALL(chmod, CALL_ANY_CHMOD, 0) },
-	{ CALL(mkdir, CALL_MAKE, 0) },
 	{ CALL(mknod, CALL_MAKE, 0) },
 	{ CALL(symlink, CALL_SYMLINK, 1) },
 	{ CALL(link, CALL_LINK, 0) },

@@ -220,7 +220,8 @@ static int add_step_command(struct observations *seen, int32_t marker, struct ma
 				       .path = strdup(parent->path),
 				       .step = mark->step,
 				       .is_step = true };
-	if (parent->cwd && !(step->cwd = strdup(parent->cwd)))
+	if ((parent->cwd && !(step->cwd = strdup(parent->cwd))) ||
+	    (parent->input && !(step->input = strdup(parent->input))))
 		return -1;
 	return step->path ? strlist_extend(&step->argv, &parent->argv) : -1;
 }

@@ -10,6 +10,7 @@ void audit_observations_release(struct audit_observations *observed)
 		json_decref(observed->phases[i].steps);
 	}
 	free(observed->phases);
+	json_decref(observed->script_texts);
 	attribution_release(&observed->attribution);
 	decoys_release(&observed->decoys);
 	change_texts_release(&observed->texts);

@@ -44,6 +44,7 @@ struct audit_observations {
 	struct vitro_result *result;
 	const struct observations *seen;
 	struct attribution attribution;
+	json_t *script_texts; /* maps the path of a script that ran to its text, or to null */
 	struct decoys decoys;
 	struct changes changes;
 	struct change_texts texts;
@@ -89,3 +90,9 @@ int observe_leaks(struct audit_observations *observed);
 /* Returns the path or the name of the program that the change hides from a shell, or NULL. */
 const char *path_program_shadows(const struct audit_observations *observed,
 				 const struct file_change *change);
+
+/* Call this after attribution_build(). */
+int observe_script_texts(struct audit_observations *observed);
+/* Returns its key in `script_texts`, or NULL if memory ran out. */
+char *script_of_command(const struct audit_observations *observed,
+			const struct seen_command *command);

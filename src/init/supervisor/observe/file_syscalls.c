@@ -125,6 +125,7 @@ static void observe_first_exec(struct observer *observer, struct task *task)
 	AUTO_FREE char *path =
 		path_clean(observer->shared_page->workdir, observer->shared_page->program);
 	struct resolved file;
+	char input[PATH_MAX];
 
 	event.command = NO_COMMAND;
 	event.argv = observer->argv;
@@ -132,6 +133,8 @@ static void observe_first_exec(struct observer *observer, struct task *task)
 		event.cwd = observer->shared_page->workdir;
 	if (path && resolve_path(task->pid, AT_FDCWD, path, true, &file))
 		event.source = file.path;
+	if (read_fd_link(task->pid, STDIN_FILENO, input))
+		event.input = input;
 	predict_exec(&event, path, AT_FDCWD, path);
 	report_exec(observer, task, &event);
 	free(event.text);

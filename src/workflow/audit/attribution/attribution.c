@@ -277,5 +277,6 @@ const struct seen_command *path_changed_by(const struct audit_observations *obse
 			}
 		}
 	}
-	return writer_of(observed, best);
+	return writer_of(observed,
+			 best ? best : write_log_any_below(&observed->attribution.writes, path));
 }

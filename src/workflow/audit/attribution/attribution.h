@@ -52,7 +52,8 @@ bool command_serves_manager(const struct audit_observations *observed,
 			    const struct seen_command *command);
 /*
  * Returns the command that changed, made or deleted `path`, or NULL if that is not known. Of
- * several, it is the last that belongs to a package, or else the last of all.
+ * several, it is the last that belongs to a package, or else the last of all. For a new
+ * directory, it is one that put something there.
  */
 const struct seen_command *path_changed_by(const struct audit_observations *observed,
 					   const char *path);

@@ -177,6 +177,18 @@ char *command_file(const struct seen_command *command)
 	return strdup(command->real_path ? command->real_path : command->path);
 }
 
+char *command_code_source(const struct seen_command *command)
+{
+	static const char *const streams[] = { "/dev/stdin", "/dev/fd/*", "/proc/*/fd/*" };
+	const struct invocation invocation = command_invocation(command);
+
+	if (command->input &&
+	    (invocation.source == SOURCE_STDIN ||
+	     (invocation.source == SOURCE_FILE && MATCHES_ANY(invocation.operand, streams))))
+		return strdup(command->input);
+	return command_file(command);
+}
+
 const char *command_manager(const struct seen_command *command)
 {
 	const char *program = command_program(command);

@@ -29,6 +29,9 @@ const char *command_program(const struct seen_command *command);
  * executable. Returns NULL if memory ran out.
  */
 char *command_file(const struct seen_command *command);
+/* Like command_file(), but returns the `input` of an interpreter that reads its program from that.
+ */
+char *command_code_source(const struct seen_command *command);
 /*
  * Returns "npm", "pip", "dpkg", "apk", "rpm" or "cargo" if the command itself is a package manager
  * of that family, and otherwise NULL.

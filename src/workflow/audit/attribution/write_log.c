@@ -72,6 +72,17 @@ struct write_log write_log_find(const struct write_log *log, const char *path, s
 	return find_between(log, path, size, 0, UINT64_MAX);
 }
 
+const struct seen_write *write_log_any_below(const struct write_log *log, const char *directory)
+{
+	char start[PATH_MAX];
+	const size_t size = (size_t)snprintf(start, sizeof(start), "%s/", directory);
+	const size_t first = size < sizeof(start) ? count_before(log, start, size, 0) : log->count;
+
+	return first < log->count && strncmp(log->entries[first].path, start, size) == 0
+		       ? log->entries[first].write
+		       : NULL;
+}
+
 /* A write that bears on a file, through its own name or that of a directory above it. */
 struct step {
 	const struct seen_write *write;

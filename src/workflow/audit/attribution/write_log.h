@@ -19,6 +19,8 @@ void write_log_release(struct write_log *log);
 
 /* Returns the entries for the first `size` bytes of `path`, oldest first. They are borrowed. */
 struct write_log write_log_find(const struct write_log *log, const char *path, size_t size);
+/* Returns a write to some file below `directory`, or NULL. */
+const struct seen_write *write_log_any_below(const struct write_log *log, const char *directory);
 /*
  * Returns the last write before `at_ns` that gave the file now at `path` its contents, under this
  * name or an earlier one. Returns NULL if the file is older than the run.

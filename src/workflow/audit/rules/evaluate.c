@@ -37,6 +37,8 @@ const char *output_tail(const struct vitro_result *result, enum vitro_stream str
 int evaluate_rules(struct findings *findings)
 {
 	TRY(evaluate_process_rules(findings));
+	TRY(evaluate_program_rules(findings));
+	TRY(evaluate_fetched_code_rules(findings));
 	TRY(evaluate_outcome_rules(findings));
 	TRY(evaluate_credential_rules(findings));
 	TRY(evaluate_git_rules(findings));

@@ -10,6 +10,8 @@ int evaluate_rules(struct findings *findings);
 int evaluate_process_rules(struct findings *findings); /* escapes and leftover processes */
 int evaluate_outcome_rules(struct findings *findings); /* exit status, resource use and output */
 int evaluate_credential_rules(struct findings *findings);
+int evaluate_program_rules(struct findings *findings); /* programs that leave no file behind */
+int evaluate_fetched_code_rules(struct findings *findings);
 int evaluate_file_rules(struct findings *findings);
 int evaluate_git_rules(struct findings *findings);
 int evaluate_policy_rules(struct findings *findings); /* the user's own */

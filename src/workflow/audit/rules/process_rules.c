@@ -5,6 +5,7 @@
 #include "base/text/glob.h"
 #include "data/audit/engine_sockets.list.h"
 #include "data/audit/escape_tools.list.h"
+#include "data/audit/private_sockets.list.h"
 #include "fs/path.h"
 #include "workflow/audit/rules/evaluate.h"
 
@@ -91,6 +92,31 @@ static int check_escape_tools(struct findings *findings)
 	return 0;
 }
 
+static int check_listeners(struct findings *findings)
+{
+	static const char *const private_sockets[] = { DATA_PRIVATE_SOCKETS };
+	const struct audit_observations *observed = findings->observed;
+
+	for (size_t i = 0; i < observed->seen->listener_count; i++) {
+		const struct seen_contact *listener = &observed->seen->listeners[i];
+		const bool is_unix = listener->kind == CONTACT_UNIX;
+		AUTO_FREE char *address =
+			is_unix ? strdup(listener->address)
+				: format_text(strchr(listener->address, ':') ? "[%s]:%u" : "%s:%u",
+					      listener->address, listener->port);
+		const struct finding finding = { .rule = RULE_LISTENING_SOCKET,
+						 .subject = address,
+						 .by = command_at(observed, listener->by.command) };
+
+		if (!address)
+			return -1;
+		if (!is_unix || !MATCHES_ANY(address, private_sockets))
+			TRY(findings_add(findings, finding, "listened on %s%s", address,
+					 listener->kind == CONTACT_UDP ? " (UDP)" : ""));
+	}
+	return 0;
+}
+
 static int check_leftovers(struct findings *findings)
 {
 	const struct audit_observations *observed = findings->observed;
@@ -146,6 +172,7 @@ int evaluate_process_rules(struct findings *findings)
 {
 	TRY(check_escape_calls(findings));
 	TRY(check_escape_tools(findings));
+	TRY(check_listeners(findings));
 	TRY(check_leftovers(findings));
 	return check_gaps(findings);
 }

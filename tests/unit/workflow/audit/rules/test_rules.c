@@ -406,6 +406,74 @@ static void stray_file(struct fixture *f)
 	assert_finding(f, "/workshop/state: file, mode 0644, owner 0:0, 12 bytes");
 }
 
+static void fetched_code(struct fixture *f)
+{
+	struct seen_command commands[] = {
+		f->command,
+		{ .path = "/bin/python3",
+		  .argv = ARGV("python3", "-m", "json.tool"),
+		  .input = "pipe:[2]" },
+		{ .path = "/bin/tee",
+		  .argv = ARGV("tee"),
+		  .input = "pipe:[1]",
+		  .output = "pipe:[2]" },
+		{ .path = "/bin/curl", .argv = ARGV("curl", "example.com"), .output = "pipe:[1]" },
+	};
+
+	f->seen = (struct observations){ .commands = commands,
+					 .command_count = ARRAY_SIZE(commands) };
+	assert_no_finding(f);
+	commands[1].argv.count = 1;
+	assert_finding(f, "curl example.com\nby: python3");
+}
+
+static void transient_program(struct fixture *f)
+{
+	struct seen_command commands[] = {
+		{ .by.command = NO_COMMAND,
+		  .path = "/work/configure",
+		  .argv = ARGV("./configure") },
+		{ .path = "/bin/ld", .argv = ARGV("ld") },
+		{ .by.at_ns = 2, .path = "/work/a.out", .argv = ARGV("./a.out") },
+	};
+	struct seen_write writes[] = {
+		{ { .command = 1, .at_ns = 1 }, WRITE_CONTENTS, "/work/a.out", NULL },
+		{ { .command = 0, .at_ns = 3 }, WRITE_DELETE, "/work/a.out", NULL },
+	};
+
+	f->seen = (struct observations){ .commands = commands,
+					 .command_count = ARRAY_SIZE(commands),
+					 .writes = writes,
+					 .write_count = ARRAY_SIZE(writes) };
+	assert_int_equal(write_log_build(&f->observed.attribution.writes, &f->seen), 0);
+	assert_no_finding(f);
+	commands[0].path = "/work/install.sh";
+	commands[0].argv = ARGV("./install.sh");
+	assert_finding(f, "/work/a.out\nwritten by: ld\ndeleted by: ./install.sh\nby: ./a.out");
+	write_log_release(&f->observed.attribution.writes);
+}
+
+static void memory_program(struct fixture *f)
+{
+	f->command.argv.count = 1;
+	f->command.input = "/tmp/sh-thd.1 (deleted)";
+	assert_no_finding(f);
+	f->command.input = "/memfd:a (deleted)";
+	assert_finding(f, "/memfd:a (deleted)\nby: sh");
+}
+
+static void listening_socket(struct fixture *f)
+{
+	struct seen_contact listener = { .kind = CONTACT_UNIX,
+					 .address = "/tmp/pymp-1/listener-2" };
+
+	f->seen.listeners = &listener;
+	f->seen.listener_count = 1;
+	assert_no_finding(f);
+	listener = (struct seen_contact){ .kind = CONTACT_TCP, .address = "::", .port = 4444 };
+	assert_finding(f, "[::]:4444\nby: sh install.sh");
+}
+
 static void leftover_process(struct fixture *f)
 {
 	struct seen_leftover leftover = { .argv = ARGV("sleep", "600") };
@@ -503,6 +571,10 @@ static void (*const rule_tests[RULE_COUNT])(struct fixture *f) = {
 	[RULE_PACKAGE_TAMPERING] = package_tampering,
 	[RULE_DESTROYED_FILES] = destroyed_files,
 	[RULE_POLICY_VIOLATION] = policy_rule,
+	[RULE_FETCHED_CODE] = fetched_code,
+	[RULE_TRANSIENT_PROGRAM] = transient_program,
+	[RULE_MEMORY_PROGRAM] = memory_program,
+	[RULE_LISTENING_SOCKET] = listening_socket,
 	[RULE_SETUID_FILE] = setuid_file,
 	[RULE_INVISIBLE_TEXT] = invisible_text,
 	[RULE_HIDDEN_TEXT] = hidden_text,
