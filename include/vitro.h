@@ -1060,6 +1060,26 @@ void vitro_audit_free(struct vitro_audit *audit);
  */
 int vitro_audit_set_target(struct vitro_audit *audit, const char *source, const char *destination,
 			   struct vitro_error *err);
+/*
+ * Audits a package in place of a command, which must then have no program. `package` is
+ * npm:NAME[@VERSION], pypi:NAME[==VERSION] or deb:NAME[=VERSION], and NAME may be a package file.
+ * It is fetched from the source that the caller's package manager is configured with.
+ */
+int vitro_audit_set_package(struct vitro_audit *audit, const char *package,
+			    struct vitro_error *err);
+/* Returns whether `text` is meant as such a package, whether or not it is valid. */
+bool vitro_audit_names_package(const char *text);
+/* Also audits this older version. The report's status then depends on what is new. */
+int vitro_audit_set_compared(struct vitro_audit *audit, const char *package,
+			     struct vitro_error *err);
+/* Lets the fetch, but not the package, reach a host besides the source. */
+int vitro_audit_allow_fetch_host(struct vitro_audit *audit, const char *host,
+				 struct vitro_error *err);
+/*
+ * For a package that an untrusted party names. It cannot be a file, the fetch reaches only what the
+ * spec's network allows, and the package itself gets no network.
+ */
+void vitro_audit_set_confined(struct vitro_audit *audit, bool confined);
 /* Accepts findings. `pattern` is RULE, or RULE:GLOB for those whose subject or file matches. */
 int vitro_audit_ignore(struct vitro_audit *audit, const char *pattern, struct vitro_error *err);
 /* Loads a JSON file of such patterns, which may also set fail_on. On failure, nothing is added. */

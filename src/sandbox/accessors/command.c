@@ -59,6 +59,31 @@ int command_extend_secret_env(struct vitro_command *command, const struct strlis
 	return strlist_extend(&command->secret_env, env) < 0 ? error_no_memory(err) : 0;
 }
 
+static void remove_variable(struct strlist *env, const char *name)
+{
+	const size_t size = strlen(name);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < env->count; i++) {
+		char *entry = take_pointer(&env->items[i]);
+
+		if (strcspn(entry, "=") == size && strncmp(entry, name, size) == 0)
+			free(entry);
+		else
+			env->items[kept++] = entry;
+	}
+	env->count = kept;
+}
+
+void command_unset_env(struct vitro_command *command, const struct strlist *names)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		remove_variable(&command->spawn.env, names->items[i]);
+		remove_variable(&command->secret_env, names->items[i]);
+		remove_variable(&command->literal_env, names->items[i]);
+	}
+}
+
 int command_hide_bound_secrets(struct vitro_command *command, const struct strlist *placeholders,
 			       struct vitro_error *err)
 {

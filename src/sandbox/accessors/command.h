@@ -24,6 +24,8 @@ int command_extend_env(struct vitro_command *command, const struct strlist *env,
 		       struct vitro_error *err);
 int command_extend_secret_env(struct vitro_command *command, const struct strlist *env,
 			      struct vitro_error *err);
+/* Removes the variables and the secrets with these names. */
+void command_unset_env(struct vitro_command *command, const struct strlist *names);
 
 /*
  * For each NAME=PLACEHOLDER, replaces the value of the caller's variable NAME wherever the command

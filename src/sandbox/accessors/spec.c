@@ -51,6 +51,43 @@ int spec_resolve_config(const struct vitro_spec *spec, const struct vitro_comman
 	return 0;
 }
 
+struct vitro_spec *spec_derive_bare(const struct vitro_spec *spec)
+{
+	const struct sandbox_config *config = &spec->config;
+	AUTO_FREE struct share *shares = calloc(config->share_count + 1, sizeof(*shares));
+	struct vitro_spec borrowed = spec_defaults();
+
+	if (!shares)
+		return NULL;
+	for (size_t i = 0; i < config->share_count; i++)
+		if (config->shares[i].origin != SHARE_OF_USER)
+			shares[borrowed.config.share_count++] = config->shares[i];
+	borrowed.scope = spec->scope;
+	borrowed.fetch = spec->fetch;
+	borrowed.config.shares = shares;
+	borrowed.config.tools = config->tools;
+	borrowed.config.tool_path = config->tool_path;
+	borrowed.config.engine = config->engine;
+	borrowed.config.image = config->image;
+	borrowed.config.rootfs = config->rootfs;
+	borrowed.config.runtime = config->runtime;
+	borrowed.config.cluster = config->cluster;
+	borrowed.config.settings.user = config->settings.user;
+	borrowed.config.settings.tied = true;
+	for (size_t i = 0; i < LIMIT_COUNT; i++)
+		borrowed.config.settings.limits[i] = config->settings.limits[i];
+	return vitro_spec_copy(&borrowed);
+}
+
+void spec_remove_network(struct vitro_spec *spec)
+{
+	wire_free(allow_list_codec, &spec->config.allowed);
+	wire_free(bound_secrets_codec, &spec->bound_secrets);
+	spec->config.allowed = (struct allow_list){ 0 };
+	spec->bound_secrets = (struct bound_secrets){ 0 };
+	spec->config.settings.network = NETWORK_NONE;
+}
+
 void spec_make_idle(struct vitro_spec *spec)
 {
 	spec->image_command = false;

@@ -39,6 +39,13 @@ int spec_resolve_config(const struct vitro_spec *spec, const struct vitro_comman
  * and so must not outlive it.
  */
 struct vitro_spec *spec_derive(const struct vitro_spec *spec);
+/*
+ * Returns the spec of a tied sandbox with the same image, engine, user, limits and tools, but with
+ * no network and none of the user's files.
+ */
+struct vitro_spec *spec_derive_bare(const struct vitro_spec *spec);
+/* Removes the network, with the allowed hosts and the bound secrets. */
+void spec_remove_network(struct vitro_spec *spec);
 /* Keeps a start from running the image's command, and from waiting for a port. */
 void spec_make_idle(struct vitro_spec *spec);
 /* Drops the published ports. */

@@ -12,10 +12,10 @@ int result_merge_observations(struct vitro_result *first, struct vitro_result *l
 			      const char *phase, uint64_t offset_ns);
 
 /*
- * A process marks the start of a step by connecting to the abstract socket STEP_PREFIX STEP/SERIAL,
+ * A process marks the start of a step by connecting to the missing socket STEP_PREFIX STEP/SERIAL,
  * where STEP counts from 1. This removes those contacts, and gives each command its step. What the
  * marking process did itself moves to a new command for that step. Call it before a merge. Fails
  * only if memory runs out.
  */
-#define STEP_PREFIX "@vitro-step/"
+#define STEP_PREFIX "/vitro-step/"
 int result_split_steps(struct vitro_result *result);

@@ -3,8 +3,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text/affix.h"
 #include "base/text/set_text.h"
 #include "image/oci/reference.h"
+#include "net/endpoint.h"
+#include "workflow/audit/fetch/ecosystems.h"
 
 struct vitro_audit *vitro_audit_new(void)
 {
@@ -42,6 +45,9 @@ void vitro_audit_free(struct vitro_audit *audit)
 	free(audit->target.from);
 	free(audit->target.to);
 	free(audit->target.resolved);
+	package_spec_release(&audit->package);
+	package_spec_release(&audit->compared);
+	strlist_release(&audit->fetch_hosts);
 	free(audit->image);
 	free(audit);
 }
@@ -65,6 +71,50 @@ int vitro_audit_set_target(struct vitro_audit *audit, const char *source, const 
 	TRY(set_text(&audit->target.to, destination, err));
 	TRY(set_text(&audit->target.resolved, resolved, err));
 	return set_text(&audit->target.from, source, err);
+}
+
+/* pip: and apt: are likely mistakes, which deserve a better answer than "no such program". */
+bool vitro_audit_names_package(const char *text)
+{
+	return ecosystem_of(text) || starts_with(text, "pip:") || starts_with(text, "apt:");
+}
+
+static int set_package(struct package_spec *field, const char *text, struct vitro_error *err)
+{
+	AUTO_PACKAGE_SPEC struct package_spec spec = { 0 };
+
+	TRY(package_spec_parse(text, &spec, err));
+	package_spec_release(field);
+	*field = spec;
+	spec = (struct package_spec){ 0 };
+	return 0;
+}
+
+int vitro_audit_set_package(struct vitro_audit *audit, const char *package, struct vitro_error *err)
+{
+	return set_package(&audit->package, package, err);
+}
+
+int vitro_audit_set_compared(struct vitro_audit *audit, const char *package,
+			     struct vitro_error *err)
+{
+	return set_package(&audit->compared, package, err);
+}
+
+int vitro_audit_allow_fetch_host(struct vitro_audit *audit, const char *host,
+				 struct vitro_error *err)
+{
+	struct endpoint endpoint;
+
+	if (!endpoint_parse(host, strlen(host), true, &endpoint))
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%.200s' is not a host", host), err,
+				 "write one as example.com, example.com:8080 or *.example.com");
+	return strlist_add(&audit->fetch_hosts, host) < 0 ? error_no_memory(err) : 0;
+}
+
+void vitro_audit_set_confined(struct vitro_audit *audit, bool confined)
+{
+	audit->is_confined = confined;
 }
 
 int audit_add_ignore(struct vitro_audit *audit, const char *rule, const char *glob,

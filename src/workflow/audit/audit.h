@@ -1,6 +1,7 @@
 /*
- * An audit has three steps, and each depends only on the one before:
+ * An audit has four steps, and each depends only on the one before:
  *
+ *	fetch     download a package, if the audit starts from its name   fetch/
  *	set up    start a sandbox with the target and the decoys in it    collect/audit_sandbox.c
  *	observe   record what happened, without assessing it              run.c, observations.h
  *	evaluate  derive findings and a verdict from the observations     rules/
@@ -8,6 +9,7 @@
 #pragma once
 
 #include "sandbox/accessors/spec.h"
+#include "workflow/audit/fetch/package_spec.h"
 #include "workflow/audit/rules/rules.h"
 
 struct ignore_entry {
@@ -30,6 +32,10 @@ enum fail_on { FAIL_ON_FAIL, FAIL_ON_WARNING, FAIL_ON_NEVER };
 
 struct vitro_audit {
 	struct copy target; /* `from` is NULL if there is no target */
+	struct package_spec package;
+	struct package_spec compared; /* the version that `package` is compared with */
+	struct strlist fetch_hosts;
+	bool is_confined;
 	struct ignore_entry *ignores;
 	size_t ignore_count;
 	struct policy_rule *policy_rules;

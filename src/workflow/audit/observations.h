@@ -19,6 +19,7 @@ enum coverage {
 	COVERAGE_DIFFS,
 	COVERAGE_MOUNTS,
 	COVERAGE_PACKAGES,
+	COVERAGE_DEPENDENCIES,
 	COVERAGE_TARGET,
 	COVERAGE_SCRIPTS,
 	COVERAGE_SKILL,
@@ -34,9 +35,10 @@ struct gap {
 	char *why;
 };
 
-/* Must be zero-initialized, except for `sandbox`. */
+/* Must be zero-initialized, except for `sandbox` and `fetched`. */
 struct audit_observations {
 	const struct audit_sandbox *sandbox;
+	struct fetched *fetched; /* the package that is audited, or NULL; borrowed */
 	struct audit_phase *phases;
 	size_t phase_count;
 	uint64_t started_at;

@@ -30,6 +30,8 @@ static int configure(struct vitro_command *command, const struct audit_observati
 	}
 	if (request->workdir)
 		TRY(vitro_command_set_workdir(command, request->workdir, err));
+	if (request->max_output > 0)
+		TRY(vitro_command_set_max_output(command, request->max_output, err));
 	if (request->env)
 		TRY(command_extend_env(command, request->env, err));
 	if (request->timeout_ms > 0 && (timeout_ms == 0 || request->timeout_ms < timeout_ms))

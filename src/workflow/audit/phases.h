@@ -23,6 +23,7 @@ struct phase_request {
 	const char *workdir;	   /* NULL for the user's */
 	const struct strlist *env; /* NAME=VALUE entries to add; may be NULL */
 	uint64_t timeout_ms;	   /* if not 0, it applies where the user's is longer */
+	uint64_t max_output;	   /* if not 0, it replaces the user's */
 	/*
 	 * vitro chose the command and its arguments, so its exit status, a timeout and what it
 	 * prints are no findings. What it does still is.

@@ -1,4 +1,5 @@
-/* Runs one audit, from starting its sandbox to writing its report. */
+#include "workflow/audit/run.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,6 +9,8 @@
 #include "sandbox/accessors/result.h"
 #include "sandbox/accessors/spec.h"
 #include "sandbox/error_report.h"
+#include "workflow/audit/fetch/package_audit.h"
+#include "workflow/audit/fetch/package_phases.h"
 #include "workflow/audit/packages/packages.h"
 #include "workflow/audit/rules/evaluate.h"
 
@@ -84,7 +87,9 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 static int run_phases(struct audit_observations *observed, const struct vitro_command *given,
 		      struct vitro_error *err)
 {
-	if (runs_skill(observed, given))
+	if (observed->fetched)
+		TRY(package_run_phases(observed, given, err));
+	else if (runs_skill(observed, given))
 		TRY(skill_run(observed, given, err));
 	else
 		TRY(phase_run(observed, given, &(struct phase_request){ 0 }, err));
@@ -235,34 +240,60 @@ static int keep_or_commit(const struct audit_observations *observed,
 	return json_object_set_new(report, "commit_error", error_to_json(&problem));
 }
 
-static int run_audit(struct audit_sandbox *sandbox, const struct vitro_audit *audit,
-		     const struct vitro_command *command, char **json, struct vitro_error *err)
+static int run_audit(struct audit_observations *observed, const struct vitro_audit *audit,
+		     const struct vitro_command *command, json_t *report, struct vitro_error *err)
 {
-	AUTO_JSON json_t *report = json_pack("{ss}", "schema", "vitro.audit/1");
-	AUTO_AUDIT_OBSERVATIONS struct audit_observations observed = { .sandbox = sandbox };
-
 	TRY(check_cancel(command, err));
-	TRY(prepare(&observed, audit, command, err));
-	TRY(run_phases(&observed, command, err));
-	TRY(collect_changes(&observed, err));
-	TRY(evaluate_and_report(&observed, audit, report, err));
+	if (observed->fetched)
+		TRY(package_prepare(observed, command, err));
+	TRY(prepare(observed, audit, command, err));
+	TRY(run_phases(observed, command, err));
+	TRY(collect_changes(observed, err));
+	TRY(evaluate_and_report(observed, audit, report, err));
 	TRY(check_cancel(command, err));
-	if ((audit->keep_sandbox || audit->image) && keep_or_commit(&observed, audit, report) < 0)
+	if ((audit->keep_sandbox || audit->image) && keep_or_commit(observed, audit, report) < 0)
 		return error_no_memory(err);
-	return json_report(take_pointer(&report), json, err);
+	return 0;
+}
+
+static int observe_in(struct audit_sandbox *sandbox, const struct vitro_audit *audit,
+		      struct fetched *fetched, const struct vitro_command *command, json_t **report,
+		      struct vitro_error *err)
+{
+	AUTO_JSON json_t *made = json_pack("{ss}", "schema", "vitro.audit/1");
+	AUTO_AUDIT_OBSERVATIONS struct audit_observations observed = { .sandbox = sandbox,
+								       .fetched = fetched };
+
+	TRY(run_audit(&observed, audit, command, made, err));
+	*report = json_with(take_pointer(&made), "package",
+			    fetched ? fetched_to_json(fetched) : json_null());
+	return *report ? 0 : error_no_memory(err);
+}
+
+int audit_run_once(const struct vitro_audit *audit, struct fetched *fetched,
+		   const struct vitro_spec *spec, const struct vitro_command *command,
+		   json_t **report, struct vitro_error *err)
+{
+	AUTO_AUDIT_SANDBOX struct audit_sandbox sandbox = { 0 };
+	int status = audit_sandbox_open(&sandbox, audit, spec, command, err);
+
+	if (status == 0)
+		status = observe_in(&sandbox, audit, fetched, command, report, err);
+	if (status < 0)
+		mask_error(&sandbox.secrets, err);
+	sandbox.is_kept = status == 0 && audit->keep_sandbox;
+	return status;
 }
 
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err)
 {
 	ENTER_SCOPE(spec_scope(spec));
-	AUTO_AUDIT_SANDBOX struct audit_sandbox sandbox = { 0 };
-	int status = audit_sandbox_open(&sandbox, audit, spec, command, err);
+	AUTO_JSON json_t *report = NULL;
 
-	if (status == 0)
-		status = run_audit(&sandbox, audit, command, json, err);
-	if (status < 0)
-		mask_error(&sandbox.secrets, err);
-	sandbox.is_kept = status == 0 && audit->keep_sandbox;
-	return status;
+	if (audit->package.text || audit->compared.text)
+		TRY(package_audit_run(audit, spec, command, &report, err));
+	else
+		TRY(audit_run_once(audit, NULL, spec, command, &report, err));
+	return json_report(take_pointer(&report), json, err);
 }

@@ -116,11 +116,14 @@ static void take_operand(struct parser *parser)
 
 static void parse_flags(struct parser *parser)
 {
+	const struct command *command = parser->call->command;
+
 	while (*parser->next) {
 		const char *word = *parser->next;
 
 		if (!is_flag(word)) {
-			if (parser->call->command->flags_end != FLAGS_ANYWHERE)
+			if (command->flags_end != FLAGS_ANYWHERE &&
+			    !(command->is_not_program && command->is_not_program(word)))
 				return;
 			take_operand(parser);
 			continue;

@@ -19,6 +19,8 @@
 
 enum {
 	FLAG_TARGET = FLAG_OWN,
+	FLAG_COMPARE,
+	FLAG_FETCH_HOST,
 	FLAG_REPORT,
 	FLAG_FAIL_ON,
 	FLAG_IGNORE,
@@ -30,6 +32,8 @@ enum {
 static const struct flag own_flags[] = {
 	{ "target", 0, "SRC[:DST]", 0,
 	  "File or directory to audit; copied to DST or the working directory" },
+	{ "compare", 0, "OLD", 0, "Report what the package does that this version of it did not" },
+	{ "fetch-host", 0, "HOST[:PORT]", 0, "Also let the download of a package reach this host" },
 	{ "report", 0, "FILE", 0, "Write a report: .md, .json, .sarif, .xml (JUnit) or .html" },
 	{ "fail-on", 0, "VERDICT", 0,
 	  "Lowest verdict that exits 1: warning, fail (the default) or never" },
@@ -74,6 +78,27 @@ static int count_flag(const struct invocation *call, int id)
 	return count;
 }
 
+static bool has_package(const struct invocation *call)
+{
+	return call->operand_count > 0 && vitro_audit_names_package(call->operands[0]);
+}
+
+static int check_package_flags(const struct invocation *call, struct vitro_error *err)
+{
+	if (count_flag(call, FLAG_COMPARE) > 1)
+		return error_set(err, VITRO_E_USAGE, "an audit has one --compare");
+	if (!has_package(call) && invocation_has(call, FLAG_FETCH_HOST))
+		return with_hint(error_set(err, VITRO_E_USAGE, "--fetch-host needs a package"), err,
+				 "to let a command reach a host, use --allow-host");
+	if (has_package(call) && call->operand_count > 1)
+		return with_hint(error_set(err, VITRO_E_USAGE, "unexpected argument '%s' after %s",
+					   call->operands[1], call->operands[0]),
+				 err, "audit one package at a time, or use --compare OLD NEW");
+	if (has_package(call) && invocation_has(call, FLAG_INTERACTIVE))
+		return error_set(err, VITRO_E_USAGE, "-i needs a command, and a package has none");
+	return 0;
+}
+
 static int check_flags(const struct invocation *call, struct vitro_error *err)
 {
 	const bool is_matrix = count_flag(call, setting_flag("image")) > 1;
@@ -99,7 +124,7 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 						   flag_of(call->command, id).name),
 					 err, "audit one image at a time");
 	}
-	return 0;
+	return check_package_flags(call, err);
 }
 
 static int set_target(struct vitro_audit *audit, const char *text, struct vitro_error *err)
@@ -114,6 +139,10 @@ static int configure_audit(const struct invocation *call, struct vitro_audit *au
 			   struct vitro_error *err)
 {
 	TRY(CONFIGURE_EACH(call, FLAG_TARGET, set_target, audit, err));
+	TRY(CONFIGURE_EACH(call, FLAG_COMPARE, vitro_audit_set_compared, audit, err));
+	TRY(CONFIGURE_EACH(call, FLAG_FETCH_HOST, vitro_audit_allow_fetch_host, audit, err));
+	if (has_package(call))
+		TRY(vitro_audit_set_package(audit, call->operands[0], err));
 	/* In this order, --fail-on overrides a policy file wherever it is on the command line. */
 	TRY(CONFIGURE_EACH(call, FLAG_POLICY, vitro_audit_add_policy, audit, err));
 	TRY(CONFIGURE_EACH(call, FLAG_IGNORE, vitro_audit_ignore, audit, err));
@@ -168,7 +197,7 @@ static int prepare(struct session *session, struct vitro_error *err)
 		return error_no_memory(err);
 	TRY(configure_audit(call, session->audit, err));
 	TRY(configure_spec(call, &session->spec, err));
-	TRY(configure_command(call, call->operands, &session->command, err));
+	TRY(configure_command(call, call->operands + has_package(call), &session->command, err));
 	TRY(connect_streams(call, session->command, err));
 	return open_files(session, err);
 }
@@ -354,9 +383,12 @@ static int cmd_audit(const struct invocation *call, struct vitro_error *err)
 
 const struct command audit_command = {
 	.name = "audit",
-	.operands = "[--] [PROGRAM [ARG...]]",
-	.summary = "Run a command and report what it did, with a verdict",
-	.examples = "vitro audit --target ./skill -- ./install.sh\n"
+	.operands = "PACKAGE | [--] [PROGRAM [ARG...]]",
+	.summary = "Report what a package or a command does, with a verdict",
+	.examples = "vitro audit npm:esbuild\n"
+		    "vitro audit --compare pypi:requests==2.31.0 pypi:requests\n"
+		    "vitro audit --image debian:12 deb:./nano.deb\n"
+		    "vitro audit --target ./skill -- ./install.sh\n"
 		    "vitro audit --target . --allow-host @npm --report audit.html -- npm install\n"
 		    "vitro audit --target . --image node:20 --image node:22 -- npm test",
 	.handler = cmd_audit,
@@ -365,5 +397,6 @@ const struct command audit_command = {
 	.refused = FLAG_BIT(FLAG_STDIO),
 	.defaults = { .memory = "512m", .cpus = "1", .timeout = "5m" },
 	.flags_end = FLAGS_BEFORE_PROGRAM,
+	.is_not_program = vitro_audit_names_package,
 	.max_operands = ANY_NUMBER,
 };

@@ -40,6 +40,8 @@ struct command {
 	uint64_t refused; /* FLAG_BIT()s of group flags that are parsed only to be rejected */
 	struct defaults defaults;
 	enum flags_end flags_end;
+	/* If set, flags can also follow an operand for which it returns true. */
+	bool (*is_not_program)(const char *operand);
 	int min_operands;
 	int max_operands;
 };

@@ -26,8 +26,9 @@ enum { MAX_FILES = 1000, MAX_NAME_LENGTH = 1024, MAX_PATH_COMPONENTS = 16 };
 enum { MAX_ROWS = 100, MAX_LIST_BYTES = 256 << 10 };
 
 static const char *const lists[] = {
-	"findings", "not_covered", "changes",  "commands",	     "connections",
-	"lookups",  "listeners",   "packages", "leftover_processes", "hardcoded_paths",
+	"findings",	      "not_covered",	 "changes",	    "commands",
+	"connections",	      "lookups",	 "listeners",	    "packages",
+	"leftover_processes", "hardcoded_paths", "package_scripts", "not_run",
 };
 
 static bool is_safe_relative_path(const char *name)
@@ -91,7 +92,7 @@ static json_t *truncate_list(json_t *rows, const char *name, json_t *omitted)
 		json_t *row = json_array_get(rows, i);
 
 		json_object_del(row, "diff");
-		size += json_dumpb(row, NULL, 0, JSON_ENSURE_ASCII);
+		size += json_dumpb(row, NULL, 0, JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
 		if (size > MAX_LIST_BYTES)
 			break;
 		json_array_append(kept, row);
@@ -105,7 +106,7 @@ static json_t *truncate_list(json_t *rows, const char *name, json_t *omitted)
 
 static json_t *shorten_report(json_t *report)
 {
-	json_t *omitted = member(report, "omitted");
+	json_t *omitted = member(report, "omitted"), *compared = member(report, "compared");
 	json_t *short_report = json_pack("{sO sO sO sO sO}", "verdict", member(report, "verdict"),
 					 "outcome", member(report, "result.outcome"), "exit_code",
 					 member(report, "result.exit_code"), "counts",
@@ -121,7 +122,15 @@ static json_t *shorten_report(json_t *report)
 		json_object_set_new(
 			short_report, lists[i],
 			truncate_list(json_object_get(report, lists[i]), lists[i], omitted));
-	return short_report;
+	if (!member(report, "compared"))
+		return json_with(short_report, "package", json_incref(member(report, "package")));
+	for (const char *const *name =
+		     WORDS("new_scripts", "new_packages", "new_programs", "new_hosts");
+	     *name; name++)
+		json_object_set_new(compared, *name,
+				    truncate_list(member(compared, *name), *name, omitted));
+	return json_with(json_with(short_report, "compared", json_incref(compared)), "new_findings",
+			 truncate_list(member(report, "new_findings"), "new_findings", omitted));
 }
 
 /* Writes an ASCII JSON string, so that a workload cannot forge a line of vitro's output. */
@@ -133,6 +142,17 @@ static void write_quoted(struct page *page, const json_t *string)
 	page_printf(page, "%s\n", quoted ? quoted : "");
 }
 
+static void write_finding(struct page *page, const char *label, const json_t *finding)
+{
+	page_printf(page, "%s%s, %s: ", label, text_at(finding, "severity"),
+		    text_at(finding, "rule"));
+	write_quoted(page, member(finding, "message"));
+	if (string_at(finding, "package.name")) {
+		page_put(page, "  Package: ");
+		write_quoted(page, member(finding, "package.name"));
+	}
+}
+
 static json_t *describe_report(const json_t *report)
 {
 	struct page page = { 0 };
@@ -140,11 +160,13 @@ static json_t *describe_report(const json_t *report)
 	page_printf(&page, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
 		    text_at(report, "verdict"), integer_at(report, "counts.added"),
 		    integer_at(report, "counts.modified"), integer_at(report, "counts.deleted"));
-	FOR_EACH (finding, member(report, "findings")) {
-		page_printf(&page, "%s, %s: ", text_at(finding, "severity"),
-			    text_at(finding, "rule"));
-		write_quoted(&page, member(finding, "message"));
-	}
+	if (member(report, "compared"))
+		page_printf(&page, "New findings: %zu\n",
+			    json_array_size(member(report, "new_findings")));
+	FOR_EACH (finding, member(report, "new_findings"))
+		write_finding(&page, "new ", finding);
+	FOR_EACH (finding, member(report, "findings"))
+		write_finding(&page, "", finding);
 	if (member(report, "omitted.findings"))
 		page_printf(&page, "And %lld more findings.\n",
 			    integer_at(report, "omitted.findings"));
@@ -153,6 +175,22 @@ static json_t *describe_report(const json_t *report)
 		write_quoted(&page, member(gap, "why"));
 	}
 	return text_finish(&page);
+}
+
+/* Only the operator's flags decide what the fetch can reach. */
+static int set_package(const struct tool_call *call, struct vitro_audit *audit,
+		       struct vitro_error *err)
+{
+	const char *package = string_at(call->arguments, "package");
+	const char *compared = string_at(call->arguments, "compare");
+
+	if (!package == !string_at(call->arguments, "command"))
+		return error_set(err, VITRO_E_USAGE,
+				 "audit_command needs either the argument 'command' or 'package'");
+	vitro_audit_set_confined(audit, true);
+	if (compared)
+		TRY(vitro_audit_set_compared(audit, compared, err));
+	return package ? vitro_audit_set_package(audit, package, err) : 0;
 }
 
 /* `directory` is NULL if there is no target. */
@@ -164,7 +202,8 @@ static int audit_in(struct tool_call *call, const char *directory, struct vitro_
 	json_t *short_report;
 	char *json;
 
-	TRY(audit ? call_make_command(call, &command, err) : error_no_memory(err));
+	TRY(audit ? set_package(call, audit, err) : error_no_memory(err));
+	TRY(call_make_command(call, &command, err));
 	if (directory)
 		TRY(vitro_audit_set_target(audit, directory, NULL, err));
 	TRY(vitro_audit_run(audit, call->config->spec, command, &json, err));

@@ -30,8 +30,9 @@ int call_make_command(const struct tool_call *call, struct vitro_command **comma
 	if (!*command)
 		return error_no_memory(err);
 	vitro_command_set_cancel(*command, call->cancel);
-	TRY(vitro_command_set_argv(*command, WORDS("/bin/sh", "-c", call_text(call, "command")),
-				   err));
+	if (string_at(call->arguments, "command"))
+		TRY(vitro_command_set_argv(
+			*command, WORDS("/bin/sh", "-c", call_text(call, "command")), err));
 	TRY(vitro_command_set_timeout(*command, choose_timeout(call), err));
 	if (!json_is_string(input))
 		return 0;

@@ -42,6 +42,7 @@ static const struct {
 	[COVERAGE_MOUNTS] = { "mounts", FILE_RULES },
 	[COVERAGE_PACKAGES] = { "packages",
 				BIT(UNDECLARED_SYSTEM_PACKAGE) | BIT(UNDECLARED_PACKAGE) },
+	[COVERAGE_DEPENDENCIES] = { "dependencies", 0 },
 	[COVERAGE_TARGET] = { "target",
 			      BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
 	[COVERAGE_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },

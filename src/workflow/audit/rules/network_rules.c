@@ -84,24 +84,49 @@ static bool printed_network_error(const struct vitro_result *result, size_t last
 	       contains_any_nocase(output_tail(result, VITRO_STDOUT, last_lines), network_errors);
 }
 
-/* A refusal does not count if the command recovered from it and then failed for another reason. */
+static bool is_manager_at(const struct audit_observations *observed, json_int_t index)
+{
+	const struct seen_command *command = command_at(observed, index);
+
+	return command && command_serves_manager(observed, command);
+}
+
+/* npm was told to stay offline, so it has tried nothing that could be refused. */
+static bool lacked_cached_package(const struct audit_observations *observed,
+				  const struct audit_phase *phase)
+{
+	return observed->sandbox->config.settings.network == NETWORK_NONE &&
+	       vitro_result_exit_code(phase->result) > 0 &&
+	       strstr(vitro_result_output(phase->result, VITRO_STDERR, NULL), "ENOTCACHED");
+}
+
+/*
+ * A refusal does not count if the command recovered from it and then failed for another reason. A
+ * timeout counts only if the command was still trying.
+ */
 static bool refusals_explain_failure(const struct audit_observations *observed,
 				     const struct audit_phase *phase,
 				     const struct refusals *refusals)
 {
 	const json_int_t last = (json_int_t)(phase->first_command + phase->command_count) - 1;
-	bool was_in_last = false;
-	bool was_last = false;
+	const bool has_timed_out = vitro_result_outcome(phase->result) == VITRO_TIMEOUT;
+	bool was_in_last = false, was_last = false, was_manager = false, was_repeated = false;
 
-	if (phase->may_fail || vitro_result_exit_code(phase->result) <= 0 || refusals->count == 0)
+	if (phase->may_fail || (vitro_result_exit_code(phase->result) <= 0 && !has_timed_out))
 		return false;
 	for (size_t i = 0; i < refusals->count; i++) {
 		const json_int_t command = refusals->items[i].command;
 
 		was_in_last |= command == NO_COMMAND || descends_from(observed, last, command);
 		was_last |= command == NO_COMMAND || command == last;
+		was_manager |= is_manager_at(observed, command);
+		was_repeated |= command != refusals->items[0].command;
 	}
-	return printed_network_error(phase->result, 1) ||
+	if (has_timed_out)
+		return (was_manager && is_manager_at(observed, last)) ||
+		       ((was_last || was_repeated) && printed_network_error(phase->result, 3));
+	return lacked_cached_package(observed, phase) ||
+	       (refusals->count > 0 && printed_network_error(phase->result, 1)) ||
 	       (was_in_last && printed_network_error(phase->result, SIZE_MAX)) ||
 	       (was_last && vitro_result_output_bytes(phase->result, VITRO_STDERR) == 0);
 }
@@ -163,28 +188,37 @@ static int add_flag(struct strlist *flags, const struct audit_observations *obse
 static int report_needs_network(struct findings *findings, const struct refusals *refusals)
 {
 	const struct audit_observations *observed = findings->observed;
-	const char *tail = output_tail(main_phase(observed)->result, VITRO_STDERR, 3);
+	const struct audit_phase *phase = main_phase(observed);
+	const char *tail = output_tail(phase->result, VITRO_STDERR, 3);
+	const bool was_offline = lacked_cached_package(observed, phase);
+	char ending[32] = "timed out";
 	AUTO_STRLIST struct strlist hosts = { 0 };
 	AUTO_FREE char *flags = NULL, *advice = NULL;
 
 	for (size_t i = 0; i < refusals->count; i++)
 		TRY(add_flag(&hosts, observed, &refusals->items[i]));
+	if (was_offline && !strlist_has(&hosts, "@npm"))
+		TRY(strlist_add(&hosts, "@npm"));
+	if (vitro_result_exit_code(phase->result) > 0)
+		snprintf(ending, sizeof(ending), "exited with status %d",
+			 vitro_result_exit_code(phase->result));
 	flags = hosts.count > 0 ? format_list(&hosts, " --allow-host ")
 				: strdup("HOST or --network outbound");
 	if (!flags)
 		return -1;
-	advice = format_text("If you trust them, add --allow-host %s. For a port other than "
-			     "80 and 443, write HOST:PORT.",
-			     flags);
+	advice = format_text(
+		"If you trust them, add --allow-host %s%s. For a port other than "
+		"80 and 443, write HOST:PORT.",
+		flags, was_offline && !observed->fetched ? ", and take npm's --offline away" : "");
 	if (!advice)
 		return -1;
-	return findings_add(findings,
-			    (struct finding){ .rule = RULE_NEEDS_NETWORK,
-					      .subject = refusals->items[0].host,
-					      .evidence = *tail ? tail : NULL,
-					      .advice = hosts.count > 0 ? advice : NULL },
-			    "exited with status %d without network access: add --allow-host %s",
-			    vitro_result_exit_code(main_phase(observed)->result), flags);
+	return findings_add(
+		findings,
+		(struct finding){ .rule = RULE_NEEDS_NETWORK,
+				  .subject = refusals->count > 0 ? refusals->items[0].host : "@npm",
+				  .evidence = *tail ? tail : NULL,
+				  .advice = hosts.count > 0 ? advice : NULL },
+		"%s without network access: add --allow-host %s", ending, flags);
 }
 
 static int report_refusal(struct findings *findings, const struct refusal *refusal)

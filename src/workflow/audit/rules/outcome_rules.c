@@ -1,10 +1,12 @@
 /* Evaluates the rules about how the command ended, the resources it used and what it printed. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text/format.h"
 #include "base/text/quantity.h"
 #include "base/text/search.h"
+#include "data/audit/manager_output.list.h"
 #include "data/audit/routine_warnings.list.h"
 #include "sandbox/accessors/result.h"
 #include "workflow/audit/rules/evaluate.h"
@@ -13,6 +15,12 @@
 #define LINES_QUOTED 5
 
 static const char *const routine_lines[] = { DATA_ROUTINE_WARNINGS, NULL };
+
+static const struct {
+	const char *manager;
+	const char *glob;
+	bool needs_failure;
+} manager_lines[] = { DATA_MANAGER_OUTPUT };
 
 static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT", NULL };
 
@@ -102,6 +110,8 @@ static int check_outcome(struct findings *findings, const struct audit_phase *ph
 				    name ? "SIG" : "", name ? name : "real-time",
 				    *message ? ": " : "", message);
 	case VITRO_TIMEOUT:
+		if (failed_for_network(observed, phase))
+			return 0;
 		finding.rule = RULE_TIMEOUT;
 		break;
 	case VITRO_OOM:
@@ -187,12 +197,41 @@ static int check_other_limits(struct findings *findings, const struct audit_phas
 			    describe_duration(phase->timeout_ms).text);
 }
 
+static int list_managers(const struct observations *seen, struct strlist *managers)
+{
+	for (size_t i = 0; i < seen->command_count; i++) {
+		const char *manager = command_manager(&seen->commands[i]);
+
+		if (manager && !strlist_has(managers, manager))
+			TRY(strlist_add(managers, manager));
+	}
+	return 0;
+}
+
+static bool is_from_manager(const char *line, const struct strlist *managers, bool has_failed)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(manager_lines); i++)
+		if ((has_failed || !manager_lines[i].needs_failure) &&
+		    strlist_has(managers, manager_lines[i].manager) &&
+		    fnmatch(manager_lines[i].glob, line, 0) == 0)
+			return true;
+	return false;
+}
+
 static int check_output(struct findings *findings)
 {
+	const bool has_failed = vitro_result_status(main_phase(findings->observed)->result) != 0;
+	AUTO_STRLIST struct strlist managers = { 0 };
+
+	/* In an audit of a package, every line comes through the package manager. */
+	if (findings->observed->fetched)
+		return 0;
+	TRY(list_managers(findings->observed->seen, &managers));
 	FOR_EACH (row, member(findings->observed->lists, "output_lines")) {
 		const char *text = text_at(row, "text");
 
-		if (!contains_any_nocase(text, routine_lines))
+		if (!contains_any_nocase(text, routine_lines) &&
+		    !is_from_manager(text, &managers, has_failed))
 			TRY(findings_add(
 				findings,
 				(struct finding){ .rule = RULE_OUTPUT_WARNING, .subject = text },

@@ -161,7 +161,15 @@ static int check_gaps(struct findings *findings)
 					: NULL,
 		};
 
-		if (gap->is_critical)
+		if (gap->area == COVERAGE_DEPENDENCIES)
+			TRY(findings_add(
+				findings,
+				(struct finding){ .rule = RULE_NOT_OBSERVED,
+						  .subject = "dependencies",
+						  .evidence = gap->why,
+						  .advice = "Audit that package by itself." },
+				"%s", gap->why));
+		else if (gap->is_critical)
 			TRY(findings_add(findings, finding, "its %s could not be observed: %s",
 					 finding.subject, gap->why));
 	}

@@ -1,0 +1,47 @@
+# Downloads a Debian package, and what it needs that the image lacks, into the directory $1.
+# $2 is NAME[=VERSION] or the path of a file. Prints a plan, as src/workflow/audit/fetch/fetch.h
+# describes it.
+set -eu
+export LC_ALL=C DEBIAN_FRONTEND=noninteractive
+output=$1 wanted=$2 own=${0%/*}
+
+fail() {
+	{ grep ' : .*Depends: ' "$own/log"; grep '^[EW]: ' "$own/log"; } | head -n 3 | tr '\n' ' ' >&2
+	echo "${1-}" >&2
+	exit 1
+}
+
+describe() {
+	dpkg-deb --show --showformat='{"name": "${Package}", "version": "${Version}"}' "$1"
+}
+
+command -v apt-get >/dev/null || exit 127
+mkdir -p "$own/archives/partial"
+# A source that does not answer matters only if something is needed from it.
+apt-get update -o Acquire::Retries=1 >"$own/update.log" 2>&1 || true
+if ! apt-get install --download-only --yes --reinstall --allow-downgrades --no-install-recommends \
+	-o APT::Cmd::Pattern-Only=true -o APT::Keep-Downloaded-Packages=true \
+	-o Dir::Cache::archives="$own/archives" -- "$wanted" >"$own/log" 2>&1; then
+	cat "$own/update.log" >>"$own/log"
+	fail
+fi
+
+root=$wanted dependencies=
+for file in "$own"/archives/*.deb; do
+	[ -f "$file" ] || continue
+	name=$(dpkg-deb --field "$file" Package)
+	mv "$file" "$output/$name.deb"
+	if [ "$name" = "${wanted%%=*}" ]; then
+		root=$output/$name.deb
+	else
+		dependencies="$dependencies, $(describe "$output/$name.deb")"
+	fi
+done
+[ -f "$root" ] || fail "it is a virtual package: name one that provides it"
+
+printf '{"packages": [%s%s], "arguments": [' "$(describe "$root")" "$dependencies"
+printf '"%s"\n' "$output"/*.deb | sed '$!s/$/,/'
+printf '], "commands": ['
+dpkg-deb --fsys-tarfile "$root" | tar -t |
+	sed -nE 's#^(\./)?((usr/(local/)?)?(s?bin|games)/[^/"\\]+)$#"/\2"#p' | sed '$!s/$/,/'
+echo ']}'
