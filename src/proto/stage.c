@@ -11,6 +11,8 @@ void stage_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &request->may_move);
 	wire_strlist(wire, &request->tools);
 	wire_string(wire, &request->tool_variable);
+	wire_strlist(wire, &request->hooks);
+	wire_strlist(wire, &request->variables);
 }
 
 void staged_codec(struct wire *wire, void *object)
@@ -20,4 +22,5 @@ void staged_codec(struct wire *wire, void *object)
 	wire_u32(wire, &staged->guard);
 	wire_bool(wire, &staged->is_in_directory);
 	wire_text(wire, staged->tool, sizeof(staged->tool));
+	wire_strlist(wire, &staged->variables);
 }

@@ -8,6 +8,7 @@
 
 /* Names in the stage's own directory. */
 #define STAGE_LOGS "logs"
+#define STAGE_HOOKS "hooks"
 #define STAGE_INPUTS "input"
 #define STAGE_INPUT STAGE_INPUTS "/poc"
 
@@ -19,6 +20,8 @@ struct stage_request {
 	bool may_move;	      /* fall back to STAGE_INPUT if `path` cannot be written */
 	struct strlist tools; /* names to look for on PATH, the best first */
 	char *tool_variable;  /* if the sandbox sets this variable, skip the search */
+	struct strlist hooks; /* the name and then the text of each file to put in STAGE_HOOKS */
+	struct strlist variables; /* names of variables whose values the answer gives */
 };
 
 /* How the input is protected from changes, from weakest to strongest. */
@@ -31,7 +34,8 @@ enum guard {
 struct staged {
 	uint32_t guard;
 	bool is_in_directory;
-	char tool[256]; /* the path of the tool that was found, or "" */
+	char tool[256];		  /* the path of the tool that was found, or "" */
+	struct strlist variables; /* NAME=VALUE for those that the sandbox sets */
 };
 
 wire_codec stage_request_codec;

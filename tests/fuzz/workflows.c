@@ -22,6 +22,23 @@ static void sanitizer_reports(const struct input *in)
 	require_report(json);
 }
 
+/* If a program prints only its input, no backtrace is the runtime's. */
+static void runtime_reports(const struct input *in)
+{
+	const struct slice text = { in->bytes, in->size };
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
+	const struct runtime_reports *reports = &parsed.runtime;
+
+	sanitizer_reports(in);
+	REQUIRE(parsed_log_parse_output(&parsed, text, text) == 0);
+	REQUIRE((reports->count > 0) == (reports->first.tool != TOOL_NONE));
+	REQUIRE((reports->count > 1) == (reports->last.tool != TOOL_NONE));
+	REQUIRE(!reports->first
+			 .class.name[strspn(reports->first.class.name, LOWER_CASE DIGITS "-")]);
+	if (!slice_find(text, "\x1b") && !memchr(in->bytes, 0, in->size))
+		REQUIRE(reports->tools_with_backtrace == 0);
+}
+
 /* A subcommand is run, so it must be neither a flag nor a path. */
 static void help_texts(const struct input *in)
 {
@@ -129,6 +146,27 @@ static void seed_library(struct buffer *out)
 }
 
 const struct fuzz_target workflow_targets[] = {
+	{ "runtime-reports", runtime_reports,
+	  .seeds = SEEDS(
+		  "  + Exception Group Traceback (most recent call last):\n"
+		  "  |   File \"a.py\", line 3, in f\n  | ExceptionGroup: x\n"
+		  "    | Traceback (most recent call last):\n"
+		  "    |   File \"a.py\", line 1, in g\n    | KeyError: 1\n",
+		  "Fatal Python error: Aborted\nCurrent thread 0x1 (most recent call first):\n"
+		  "  File \"a.py\", line 3 in f\n",
+		  "/a.js:2\n throw e\n ^\nError: x\n    at f (/a.js:2:3) {\n  [cause]: TypeError: y\n"
+		  "      at /a.js:1:1\n}\nNode.js v20.1.0\n",
+		  "thread 'main' panicked at 'a\nb', a.rs:1:2\nstack backtrace:\n"
+		  "   0: 0x51 - a[0123456789ab]::f::h0123456789abcdef\n         at ./a.rs:1:2\n",
+		  "thread 'w' (7) panicked at a.rs:1:2:\nx\nstack backtrace:\n   0: <a::T as b::U>::f\n",
+		  "panic: x\ngoroutine 1 [running]:\nmain.f({0x1})\n\t/a.go:3 +0x1\npanic(...)\n"
+		  "\t/go/src/runtime/panic.go:1\nmain.g()\n\t/a.go:9\n",
+		  "Exception in thread \"main\" a.B$C: x\n\tat m/a.B.f(B.java:1)\n"
+		  "Caused by: a.D\n\tat a.B.g(Native Method)\n\t... 1 more\n",
+		  "# A fatal error has been detected by the Java Runtime Environment:\n#  SIGSEGV\n"
+		  "# C  [a.so+0x1]  f+0x2\n---------------  T\nNative frames: \nj  a.B.f()V+1\nEND.\n",
+		  "a: a.c:3: f: Assertion `x' failed.\nAssertion failed: x (a.c: f: 3)\n"
+		  "terminate called after throwing an instance of 'a::B<c>'\n  what():  x\n") },
 	{ "sanitizer-reports", sanitizer_reports,
 	  .seeds = SEEDS(
 		  "\x1b[1m==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\r\n"

@@ -42,6 +42,29 @@ static inline bool slice_is(struct slice text, const char *string)
 	return text.size == strlen(string) && slice_starts(text, string);
 }
 
+static inline bool slice_ends(struct slice text, const char *part)
+{
+	return text.size >= strlen(part) &&
+	       memcmp(slice_end(text) - strlen(part), part, strlen(part)) == 0;
+}
+
+/* Removes `end` from the end of the text, and returns whether it was there. */
+static inline bool slice_cut_end(struct slice *text, const char *end)
+{
+	const bool is_there = slice_ends(*text, end);
+
+	text->size -= is_there ? strlen(end) : 0;
+	return is_there;
+}
+
+/* Returns the text after the last `separator`, or all of it. */
+static inline struct slice slice_after_last(struct slice text, char separator)
+{
+	const char *found = text.size ? memrchr(text.at, separator, text.size) : NULL;
+
+	return found ? slice_between(found + 1, slice_end(text)) : text;
+}
+
 /* Each of these four moves past what it names, and returns whether that was there. */
 static inline bool slice_skip(struct slice *text, const char *start)
 {

@@ -108,6 +108,7 @@ static void worker_main(const struct supervisor *sup, struct incoming_request *c
 	} else if (frame->type == FRAME_STAGE) {
 		status = serve_stage(sup, frame, call->pipes[0], &staged, &err);
 		answer_send(call->request_fd, status, staged_codec, &staged, &err);
+		wire_free(staged_codec, &staged);
 	} else {
 		status = serve_files(sup, frame, call->pipes[0], &err);
 		answer_send(call->request_fd, status, NULL, NULL, &err);

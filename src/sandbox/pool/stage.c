@@ -15,6 +15,8 @@
 void stage_release(struct stage *stage)
 {
 	free(take_pointer(&stage->logs));
+	free(take_pointer(&stage->hooks));
+	strlist_release(&stage->variables);
 	free(take_pointer(&stage->input));
 	free(take_pointer(&stage->symbolizer));
 }
@@ -87,8 +89,20 @@ static int add_input_to_request(const struct engine *engine, const struct stage_
 	return 0;
 }
 
+DEFINE_WIRE_RELEASE(staged_release, struct staged, staged_codec)
+
+static struct strlist borrow_words(const char *const *words)
+{
+	struct strlist list = { .items = (char **)words };
+
+	while (words[list.count])
+		list.count++;
+	return list;
+}
+
 int stage_prepare(struct stage *stage, struct vitro_process *process,
-		  const struct stage_input *input, struct vitro_error *err)
+		  const struct stage_input *input, const struct stage_extras *extras,
+		  struct vitro_error *err)
 {
 	char *symbolizers[] = { (char *)"llvm-symbolizer", (char *)"addr2line" };
 	AUTO_FREE char *directory = choose_directory(process);
@@ -96,17 +110,22 @@ int stage_prepare(struct stage *stage, struct vitro_process *process,
 		.directory = directory,
 		.tools = { .items = symbolizers, .count = ARRAY_SIZE(symbolizers) },
 		.tool_variable = (char *)"ASAN_SYMBOLIZER_PATH",
+		.hooks = borrow_words(extras->hooks),
+		.variables = borrow_words(extras->variables),
 	};
-	struct staged staged = { 0 };
+	AUTO(staged_release) struct staged staged = { 0 };
 
 	stage->logs = directory ? path_clean(directory, STAGE_LOGS) : NULL;
-	if (!stage->logs)
+	stage->hooks = directory ? path_clean(directory, STAGE_HOOKS) : NULL;
+	if (!stage->logs || !stage->hooks)
 		return error_from_errno(err, "cannot name a directory for the logs");
 	if (input)
 		TRY(add_input_to_request(process->instance.engine, input, &request, err));
 	TRY(send_stage_request(process->instance.control_fd, &request, input ? input->bytes : "",
 			       &staged, err));
 	TRY(set_text(&stage->symbolizer, staged.tool[0] ? staged.tool : NULL, err));
+	if (strlist_extend(&stage->variables, &staged.variables) < 0)
+		return error_no_memory(err);
 	if (!input)
 		return 0;
 	stage->guard = staged.guard;

@@ -17,10 +17,18 @@ struct stage_input {
 	bool may_move;	  /* use another path if this one is missing or not writable */
 };
 
+/* Both lists end with NULL. */
+struct stage_extras {
+	const char *const *hooks; /* the name and then the text of each file to put in `hooks` */
+	const char *const *variables; /* the names of those to look up */
+};
+
 /* All paths are inside the sandbox. */
 struct stage {
 	char *logs;
-	char *input;	  /* NULL if there is none */
+	char *hooks;
+	struct strlist variables; /* NAME=VALUE for the extras' variables that the sandbox sets */
+	char *input;		  /* NULL if there is none */
 	char *symbolizer; /* NULL if there is none, or if ASAN_SYMBOLIZER_PATH selects one */
 	enum guard guard;
 };
@@ -28,7 +36,8 @@ struct stage {
 void stage_release(struct stage *stage);
 /* Call this between pool_take() and process_start(). `input` may be NULL. */
 int stage_prepare(struct stage *stage, struct vitro_process *process,
-		  const struct stage_input *input, struct vitro_error *err);
+		  const struct stage_input *input, const struct stage_extras *extras,
+		  struct vitro_error *err);
 /*
  * Appends the masked logs in the order in which they were finished. Each is truncated to
  * STAGE_MAX_LOG_SIZE. Fails with VITRO_E_NO_SUCH_PATH if their directory is gone.

@@ -99,19 +99,28 @@ static bool output_matches(const regex_t *pattern, const struct trial *trial)
 			   matches(pattern, &result_output(result, VITRO_STDERR)->bytes)));
 }
 
-/* A C++ name may be given with its parameters, or without some of its scopes. */
-static bool is_site(const struct report *report, const char *wanted)
+/* A name may be given with its parameters, or without some of its scopes. */
+static bool is_site(const struct stack *stack, const char *wanted)
 {
-	const struct stack_frame *frame = stack_site(&report->stacks[STACK_CRASH]);
-	struct slice name = report_site(report);
+	const struct stack_frame *frame = stack_site(stack);
+	struct slice name = frame ? stack_frame_name(frame) : slice_of("");
 
 	if (name.size > 0 && strcmp(frame->function, wanted) == 0)
 		return true;
-	do
-		if (slice_is(name, wanted))
-			return true;
-	while (slice_skip_past(&name, "::"));
-	return false;
+	return slice_cut_end(&name, wanted) && (name.size == 0 || slice_ends(name, "::") ||
+						(frame->origin != FRAME_NATIVE &&
+						 (slice_ends(name, ".") || slice_ends(name, "/"))));
+}
+
+/* An exception's type may be given as its language writes it. */
+static bool is_class(const struct report *report, const char *wanted)
+{
+	const struct bug_class type = bug_class_of_type(slice_of(wanted));
+
+	if (report->tool < TOOL_PYTHON)
+		return report_is_class(report, wanted);
+	return report_is_class(report, type.name) || strcmp(report->cause.name, type.name) == 0 ||
+	       (report->is_panic && strcmp(wanted, "panic") == 0);
 }
 
 bool expectation_is_met(const struct expectation *expectation, const struct trial *trial,
@@ -134,9 +143,10 @@ bool expectation_is_met(const struct expectation *expectation, const struct tria
 	case EXPECT_EXIT:
 		return result && vitro_result_exit_code(result) == expectation->number;
 	case EXPECT_CLASS:
-		return report_is_class(&verdict->report, expectation->value);
+		return is_class(&verdict->report, expectation->value);
 	case EXPECT_SITE:
-		return is_site(&verdict->report, expectation->value);
+		return is_site(&verdict->report.stacks[STACK_CRASH], expectation->value) ||
+		       is_site(&verdict->report.stacks[STACK_CAUSE], expectation->value);
 	default:
 		return output_matches(expectation->pattern, trial);
 	}

@@ -3,6 +3,8 @@
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/result.h"
 #include "sandbox/observe/observe.h"
+#include "workflow/repro/fix_check.h"
+#include "workflow/repro/runtime_evidence.h"
 #include "workflow/repro/service.h"
 
 /* A record includes at most this much of the log. */
@@ -40,15 +42,40 @@ static int truncate_outputs(struct trial *trial, size_t limit)
 	return truncate_output(&trial->exchange.reply, limit);
 }
 
+/* A control server replaces the usual one, which would hold the port without a network. */
+static int run_control(struct repro_target *target, struct slice input, struct verdict *verdict,
+		       struct vitro_error *err)
+{
+	AUTO_TRIAL struct trial trial = { 0 }, earlier_death = { 0 };
+	struct repro_target control;
+	int status;
+
+	service_stop(target);
+	control = *target;
+	control.is_control = true;
+	status = target->repro->port
+			 ? service_exchange(&control, input, &trial, &earlier_death, err)
+			 : trial_run(&control, input, &trial, err);
+	service_stop(&control);
+	TRY(status);
+	return verdict_apply_control(verdict, &trial, input) < 0 ? error_no_memory(err) : 0;
+}
+
 /* Returns the status. `run` is swapped with `kept` if its status is more severe. */
-static int judge(const struct repro_target *target, struct slice input, struct judged_trial *run,
-		 struct judged_trial *kept, struct vitro_error *err)
+static int judge(struct repro_target *target, struct slice input, struct judged_trial *run,
+		 struct judged_trial *kept, bool has_input, struct vitro_error *err)
 {
 	const struct vitro_repro *repro = target->repro;
 	const struct judged_trial previous = *kept;
 
 	if (verdict_decide(&run->verdict, &run->trial, input,
-			   repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
+			   repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0)
+		return error_no_memory(err);
+	if (run->verdict.needs_control && has_input)
+		TRY(run_control(target, input, &run->verdict, err));
+	if (target->is_fix)
+		fix_check(&run->verdict, &run->trial, input);
+	if (runtime_report_take_native(&run->verdict.report, &run->trial.fault.report) < 0 ||
 	    truncate_outputs(&run->trial, target->max_output) < 0)
 		return error_no_memory(err);
 	fault_complete_verdict(&run->trial.fault, &run->verdict);
@@ -70,8 +97,9 @@ static int run_once(struct repro_target *target, struct slice input, struct seri
 		    ? service_exchange(target, input, &run.trial, &earlier_death.trial, err)
 		    : trial_run(target, input, &run.trial, err));
 	if (earlier_death.trial.result)
-		TRY(judge(target, slice_of(""), &earlier_death, &series->earlier_death, err));
-	TRY(status = judge(target, input, &run, &series->worst, err));
+		TRY(judge(target, slice_of(""), &earlier_death, &series->earlier_death, false,
+			  err));
+	TRY(status = judge(target, input, &run, &series->worst, true, err));
 	series->counts[status]++;
 	series->total++;
 	return 0;

@@ -58,6 +58,7 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	if (!repro_has_fix(repro))
 		return 0;
 	*fixed = session->target;
+	fixed->is_fix = true;
 	fixed->program = repro->fixed_program;
 	if (!repro->fixed_image)
 		return 0;

@@ -17,17 +17,28 @@ static json_t *signal_of(const json_t *record)
 	return signal ? signal : member(record, "result.signal");
 }
 
-static json_t *new_group(const json_t *record)
+/* `found` is a report or its cause. */
+static json_t *describe_site(const json_t *found)
 {
-	const json_t *found = member(record, "sanitizer");
 	const json_t *index = member(found, "crash_frame");
 	const json_t *frames = json_is_integer(index) ? member(found, "frames") : NULL;
 
-	return json_pack("{si sO? sO? sO? sO? sO? sO?}", "count", 0, "dedup_token",
-			 member(found, "dedup_token"), "tool", member(found, "tool"), "bug_class",
-			 member(found, "bug_class"), "crash_site", member(found, "crash_site"),
-			 "frame", json_array_get(frames, (size_t)json_integer_value(index)),
-			 "signal", signal_of(record));
+	return json_pack("{sO? sO? sO?}", "bug_class", member(found, "bug_class"), "crash_site",
+			 member(found, "crash_site"), "frame",
+			 json_array_get(frames, (size_t)json_integer_value(index)));
+}
+
+static json_t *new_group(const json_t *record)
+{
+	const json_t *found = member(record, "sanitizer");
+	const json_t *cause = member(found, "cause");
+	AUTO_JSON json_t *group = json_pack(
+		"{si sO? sO? sO? so}", "count", 0, "dedup_token", member(found, "dedup_token"),
+		"tool", member(found, "tool"), "signal", signal_of(record), "cause",
+		json_is_object(cause) ? describe_site(cause) : json_null());
+
+	return json_object_update_new(group, describe_site(found)) < 0 ? NULL
+								       : take_pointer(&group);
 }
 
 /* Ties are broken by name, so that the result does not depend on the order in which jobs end. */

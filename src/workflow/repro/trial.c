@@ -2,6 +2,7 @@
 
 #include "base/text/set_text.h"
 #include "sandbox/accessors/process.h"
+#include "workflow/repro/runtime_options.h"
 #include "workflow/repro/sanitizer_options.h"
 
 void trial_release(struct trial *trial)
@@ -87,10 +88,14 @@ int trial_begin(const struct repro_target *target, struct slice input, struct tr
 
 	TRY(pool_take(target->pool, target->command, process, err));
 	trial->process = made = *process;
-	status = stage_prepare(&trial->stage, made, is_file ? &file : NULL, err);
+	status = stage_prepare(&trial->stage, made, is_file ? &file : NULL, &runtime_stage_extras,
+			       err);
 	if (status == 0)
 		status = sanitizer_options_apply(repro, &trial->stage, process_edit_spawn(made),
 						 err);
+	if (status == 0)
+		status = runtime_options_apply(&trial->stage, target->is_control,
+					       process_edit_spawn(made), err);
 	if (status == VITRO_E_REFUSED && err)
 		err->fault = FAULT_SHARED;
 	TRY(status);

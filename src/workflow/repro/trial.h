@@ -13,6 +13,8 @@ struct repro_target {
 	const struct vitro_command *command; /* has no timeout for a service */
 	struct vitro_pool *pool;
 	const char *program; /* in place of argv[0], or NULL */
+	bool is_fix;
+	bool is_control;     /* see runtime_options.h */
 	uint64_t timeout_ms; /* these two are as the caller set them */
 	uint64_t max_output;
 	uint64_t linger_ms;    /* how long to watch an idle server after each connection */

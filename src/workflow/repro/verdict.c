@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "proto/fault.h"
+#include "workflow/repro/runtime_evidence.h"
 #include "workflow/repro/trial.h"
 
 /* libFuzzer's exit codes. */
@@ -12,6 +13,7 @@ enum { FUZZER_TIMEOUT = 70, FUZZER_OOM = 71, FUZZER_ERROR = 77 };
 struct evidence {
 	struct parsed_log log;
 	struct parsed_log on_stderr; /* untrusted, because the input may influence it */
+	struct parsed_log on_stdout; /* read only for a Rust test binary */
 	int exit_code;		     /* -1 unless it exited */
 	bool is_fault;
 	bool is_abnormal;
@@ -21,6 +23,7 @@ static void evidence_release(struct evidence *evidence)
 {
 	parsed_log_release(&evidence->log);
 	parsed_log_release(&evidence->on_stderr);
+	parsed_log_release(&evidence->on_stdout);
 }
 
 void verdict_release(struct verdict *verdict)
@@ -54,11 +57,19 @@ const char *reason_name(enum reason reason)
 	return names[reason];
 }
 
-static int collect_evidence(struct evidence *evidence, const struct trial *trial)
+static int parse_stream(struct parsed_log *parsed, const struct vitro_result *result,
+			enum vitro_stream stream, struct slice input)
+{
+	struct slice text;
+
+	text.at = vitro_result_output(result, stream, &text.size);
+	return parsed_log_parse_output(parsed, text, input);
+}
+
+static int collect_evidence(struct evidence *evidence, const struct trial *trial,
+			    struct slice input)
 {
 	const struct vitro_result *result = trial->result;
-	const char *text;
-	size_t size;
 
 	evidence->exit_code = -1;
 	/* A server may outlive its worker. */
@@ -72,8 +83,9 @@ static int collect_evidence(struct evidence *evidence, const struct trial *trial
 	evidence->is_fault = vitro_result_outcome(result) == VITRO_SIGNALED
 				     ? is_fault_signal(vitro_result_signal(result))
 				     : evidence->is_fault && evidence->exit_code > 0;
-	text = vitro_result_output(result, VITRO_STDERR, &size);
-	return parsed_log_parse(&evidence->on_stderr, text, size);
+	if (evidence->exit_code == RUST_PANIC_STATUS)
+		TRY(parse_stream(&evidence->on_stdout, result, VITRO_STDOUT, input));
+	return parse_stream(&evidence->on_stderr, result, VITRO_STDERR, input);
 }
 
 static void move_report(struct report *to, struct report *from)
@@ -212,12 +224,33 @@ static enum reason find_incomplete_reason(struct verdict *verdict, const struct 
 	return REASON_NONE;
 }
 
+/* The sanitizers always have their log, so a report that is copied from the input is only that. */
+static bool is_unexplained(const struct report *candidate, struct slice input)
+{
+	if (candidate->tool == TOOL_NONE || candidate->tool >= TOOL_PYTHON)
+		return candidate->tool != TOOL_NONE;
+	return !slice_find(input, candidate->headline ? candidate->headline : "SUMMARY: ");
+}
+
+static enum reason explain_candidate(struct verdict *verdict)
+{
+	const char *why = "nothing corroborates it";
+
+	if (strcmp(verdict->source, "log") == 0)
+		why = "the program did not end as it does after one";
+	else if (verdict->candidate.is_echo)
+		why = "the input contains it";
+	snprintf(verdict->message, sizeof(verdict->message), "%s has a report, but %s",
+		 strcmp(verdict->source, "log") == 0 ? "the log" : verdict->source, why);
+	return REASON_UNCONFIRMED;
+}
+
 /*
  * For a run with no confirmed report and no fault signal, returns why it is not clean, or that it
  * is.
  */
 static enum reason find_unclean_reason(struct verdict *verdict, const struct trial *trial,
-				       const struct evidence *evidence)
+				       const struct evidence *evidence, struct slice input)
 {
 	const struct vitro_result *result = trial->result;
 
@@ -234,12 +267,58 @@ static enum reason find_unclean_reason(struct verdict *verdict, const struct tri
 		return set_reason(verdict, REASON_CHILD_FAULT,
 				  "a child process died of a fault, but the program did not fail");
 	if (!result || !vitro_result_signal(result))
-		return REASON_NONE;
+		return is_unexplained(&verdict->candidate, input) ? explain_candidate(verdict)
+								  : REASON_NONE;
 	if (vitro_result_message(result)[0])
 		return set_reason(verdict, REASON_KILLED, vitro_result_message(result));
 	snprintf(verdict->message, sizeof(verdict->message),
 		 "ended by signal %d, which is not that of a fault", vitro_result_signal(result));
 	return REASON_KILLED;
+}
+
+static void weigh_runtime_reports(struct verdict *verdict, const struct trial *trial,
+				  struct evidence *evidence, bool trusts_stderr)
+{
+	const int signal = trial->result && vitro_result_signal(trial->result)
+				   ? vitro_result_signal(trial->result)
+				   : trial->fault.signal;
+	const struct runtime_finding found = runtime_evidence_weigh(&(struct runtime_evidence){
+		.log = &evidence->log.runtime,
+		.on_stderr = &evidence->on_stderr.runtime,
+		.on_stdout = &evidence->on_stdout.runtime,
+		.exit_code = evidence->exit_code,
+		.fault_signal = evidence->is_fault ? signal : 0,
+		.trusts_stderr = trusts_stderr,
+		.native = &trial->fault.report,
+	});
+
+	if (!found.report)
+		return;
+	if (found.proof == PROOF_FOUND && !verdict->reason) {
+		verdict->evidence = found.source;
+		move_report(&verdict->report, found.report);
+		return;
+	}
+	verdict->source = found.source;
+	verdict->needs_control = found.proof == PROOF_NEEDS_CONTROL && !verdict->reason;
+	move_report(&verdict->candidate, found.report);
+}
+
+int verdict_apply_control(struct verdict *verdict, const struct trial *control, struct slice input)
+{
+	AUTO(evidence_release) struct evidence evidence = { 0 };
+	struct verdict ending = { 0 };
+
+	TRY(collect_evidence(&evidence, control, input));
+	if (find_incomplete_reason(&ending, control, &evidence, input) ||
+	    runtime_reports_refute(&evidence.on_stderr.runtime, &verdict->candidate) ||
+	    runtime_reports_refute(&evidence.on_stdout.runtime, &verdict->candidate))
+		return 0;
+	move_report(&verdict->report, &verdict->candidate);
+	verdict->evidence = take_pointer(&verdict->source);
+	verdict->status = STATUS_CRASH;
+	verdict->reason = set_reason(verdict, REASON_NONE, "");
+	return 0;
 }
 
 int verdict_decide(struct verdict *verdict, const struct trial *trial, struct slice input,
@@ -250,7 +329,7 @@ int verdict_decide(struct verdict *verdict, const struct trial *trial, struct sl
 	const char *source;
 	bool is_confirmed;
 
-	TRY(collect_evidence(&evidence, trial));
+	TRY(collect_evidence(&evidence, trial, trusts_stderr ? slice_of("") : input));
 	verdict->reason = find_incomplete_reason(verdict, trial, &evidence, input);
 	complete_summary(&evidence.log.first, parsed_log_latest(&evidence.on_stderr));
 	is_confirmed =
@@ -267,10 +346,12 @@ int verdict_decide(struct verdict *verdict, const struct trial *trial, struct sl
 		verdict->source = source;
 		move_report(&verdict->candidate, report);
 	}
+	if (!verdict->evidence && evidence.log.count == 0)
+		weigh_runtime_reports(verdict, trial, &evidence, trusts_stderr);
 	if (!verdict->reason && (verdict->evidence || evidence.is_fault))
 		verdict->status = STATUS_CRASH;
 	else if (verdict->reason ||
-		 (verdict->reason = find_unclean_reason(verdict, trial, &evidence)))
+		 (verdict->reason = find_unclean_reason(verdict, trial, &evidence, input)))
 		verdict->status = STATUS_INCOMPLETE;
 	return 0;
 }

@@ -28,12 +28,15 @@ struct verdict {
 	const char *evidence; /* NULL unless `report` fired */
 	struct report candidate;
 	const char *source; /* NULL unless there is a candidate */
+	bool needs_control; /* the candidate fires unless a control run refutes it */
 };
 
 void verdict_release(struct verdict *verdict);
 /* `verdict` starts zeroed. Fails only if memory runs out. */
 int verdict_decide(struct verdict *verdict, const struct trial *trial, struct slice input,
 		   bool trusts_stderr);
+/* Fires the candidate if `control`, a run with backtraces turned off, ended and printed none. */
+int verdict_apply_control(struct verdict *verdict, const struct trial *control, struct slice input);
 
 const char *status_name(enum status status);
 const char *reason_name(enum reason reason);

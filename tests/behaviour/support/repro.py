@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import hashlib
+import os
 import subprocess
 from pathlib import Path
 
@@ -76,7 +77,9 @@ class Repro:
 
 
 def _compile(directory, compiler, *flags, source="bugs.c"):
-    command = [f"/usr/bin/{compiler}", "-g", "-w", *flags, str(PROGRAMS / source)]
+    """For Java, the program is a directory of classes."""
+    usual = {"rustc": ["-g"], "go": ["build"], "javac": ["-nowarn"]}.get(compiler, ["-g", "-w"])
+    command = [f"/usr/bin/{compiler}", *usual, *flags, str(PROGRAMS / source)]
     key = hashlib.sha256(repr(command).encode() + (PROGRAMS / source).read_bytes()
                          + str(Path(command[0]).stat().st_mtime).encode())
     program = directory / key.hexdigest()[:16] / "bugs"
@@ -84,7 +87,10 @@ def _compile(directory, compiler, *flags, source="bugs.c"):
     with open(program.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not program.exists():
-            subprocess.run([*command, "-o", f"{program}.new"], check=True)
+            subprocess.run(
+                [*command[:-1], "-d" if compiler == "javac" else "-o", f"{program}.new",
+                 command[-1]], check=True,
+                env={**os.environ, "CGO_ENABLED": "0", "GOCACHE": str(directory / "go-cache")})
             Path(f"{program}.new").rename(program)
     return program
 

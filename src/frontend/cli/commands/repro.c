@@ -49,7 +49,7 @@ static const struct flag own_flags[] = {
 	{ "service", 0, "PORT", 0, "The program is a server: send each input to this port" },
 	{ "sanitizer", 0, "NAME", 0, "asan, ubsan, msan, tsan or lsan (default: all but lsan)" },
 	{ "detect-leaks", 0, NULL, 0, "Check for leaks too" },
-	{ "trust-stderr", 0, NULL, 0, "Accept a sanitizer report that appears only on stderr" },
+	{ "trust-stderr", 0, NULL, 0, "Accept a crash report that appears only on stderr" },
 	{ "expect", 0, "WHAT", 0,
 	  "Expected result: crash, clean, timeout, oom, signal:N, exit:N, class:NAME, "
 	  "site:FUNCTION or "
@@ -59,7 +59,7 @@ static const struct flag own_flags[] = {
 	  "Confirm that the input is clean with this program in the sandbox" },
 	{ "runs", 0, "N", 0, "Run each input N times, to measure how often it crashes" },
 	{ "summary", 0, "FILE", 0, "Write the counts and the distinct crashes to FILE, as JSON" },
-	{ "parse", 0, "LOG", 0, "Only parse the sanitizer report in LOG; - is stdin" },
+	{ "parse", 0, "LOG", 0, "Only parse the crash report in LOG; - is stdin" },
 	{ 0 },
 };
 

@@ -91,6 +91,12 @@ static void write_report(const json_t *found)
 	}
 	putchar('\n');
 	write_stack(NULL, member(found, "frames"));
+	if (has(found, "cause")) {
+		fputs("  caused by ", stdout);
+		write_bug(member(found, "cause"));
+		putchar('\n');
+		write_stack(NULL, member(found, "cause.frames"));
+	}
 	write_stack("the other access", member(found, "other_access_frames"));
 	write_stack("freed", member(found, "free_frames"));
 	write_stack("allocated", member(found, "allocation_frames"));
@@ -108,6 +114,10 @@ static void write_status(const json_t *record)
 	if (has(found, "bug_class")) {
 		fputs(": ", stdout);
 		write_bug(found);
+		if (has(found, "cause")) {
+			fputs(", caused by ", stdout);
+			write_bug(member(found, "cause"));
+		}
 	} else if (has(record, "reason")) {
 		write_member(stdout, ": ", record, "message");
 	} else if (has(record, "fault")) {
@@ -239,6 +249,10 @@ static void add_group(struct table *table, const json_t *group)
 	table_add(table, text_at(group, "bug_class"));
 	if (has(group, "frame"))
 		write_site(table->cells, group, member(group, "frame"));
+	if (has(group, "frame") && has(group, "cause.frame")) {
+		fputs(", from ", table->cells);
+		write_site(table->cells, member(group, "cause"), member(group, "cause.frame"));
+	}
 	table_add(table, has(group, "frame") ? "" : "-");
 	write_member(table->cells, "", smallest, "input");
 	fprintf(table->cells, " (%s)", format_member(smallest, "input_bytes", format_size).text);

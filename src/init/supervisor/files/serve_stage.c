@@ -35,6 +35,35 @@ static int make_directory(const char *path, int *directory)
 	return mkdirat(*directory, STAGE_LOGS, 01777);
 }
 
+static int write_hooks(int directory, const struct strlist *hooks)
+{
+	AUTO_CLOSE int dir = -1;
+
+	TRY(mkdirat(directory, STAGE_HOOKS, 0755));
+	TRY(dir = openat(directory, STAGE_HOOKS, O_PATH | O_CLOEXEC));
+	for (size_t i = 0; i + 1 < hooks->count; i += 2) {
+		AUTO_CLOSE int file =
+			openat(dir, hooks->items[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+
+		TRY(file);
+		TRY(write_all(file, hooks->items[i + 1], strlen(hooks->items[i + 1])));
+	}
+	return 0;
+}
+
+/* On Docker and Podman, only the supervisor knows the image's variables. */
+static int copy_variables(const struct strlist *env, const struct strlist *names,
+			  struct strlist *copies)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		const char *value = env_get(env, names->items[i]);
+
+		if (value)
+			TRY(strlist_take(copies, format_text("%s=%s", names->items[i], value)));
+	}
+	return 0;
+}
+
 static int check_place(const struct supervisor *sup, const char *place, const char *path,
 		       struct vitro_error *err)
 {
@@ -178,8 +207,11 @@ int serve_stage(const struct supervisor *sup, const struct frame *frame, int pip
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the request to stage an input is not valid");
 	find_tool(&sup->settings->env, &request, staged);
+	if (copy_variables(&sup->settings->env, &request.variables, &staged->variables) < 0)
+		return error_no_memory(err);
 	umask(0);
-	if (make_directory(request.directory, &directory) < 0)
+	if (make_directory(request.directory, &directory) < 0 ||
+	    write_hooks(directory, &request.hooks) < 0)
 		return error_from_errno(err, "cannot make %s for the logs", request.directory);
 	if (!request.has_input)
 		return 0;

@@ -68,6 +68,8 @@ bool stack_frame_is_own(const struct stack_frame *frame)
 {
 	struct slice name;
 
+	if (frame->origin != FRAME_NATIVE)
+		return frame->origin == FRAME_OF_PROGRAM;
 	if (is_in_shared_runtime(frame))
 		return false;
 	if (frame->file && find_any(frame->file, runtime_directories))

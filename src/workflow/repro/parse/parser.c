@@ -6,7 +6,6 @@
 
 /* A longer line is cut. No sanitizer writes one. */
 #define MAX_LINE_LENGTH (64U << 10)
-#define MAX_HEADLINE_LENGTH 1024
 
 struct parser {
 	struct parsed_log *parsed;
@@ -49,11 +48,7 @@ void parsed_log_release(struct parsed_log *parsed)
 	report_release(&parsed->last);
 	stack_release(&parsed->loose);
 	free(parsed->failure);
-}
-
-static char *excerpt(struct slice text)
-{
-	return strndup(text.at, text.size < MAX_HEADLINE_LENGTH ? text.size : MAX_HEADLINE_LENGTH);
+	runtime_reports_release(&parsed->runtime);
 }
 
 /* Only the first stack of each role counts. */
@@ -136,7 +131,7 @@ static int read_runtime_error(struct parser *parser, struct slice place, struct 
 	if (is_store || slice_starts(message, "load of "))
 		report->access = is_store ? "write" : "read";
 	parser->has_placeholder = true;
-	report->headline = excerpt(message);
+	report->headline = headline_excerpt(message);
 	TRY(stack_add_place(&report->place, place));
 	return report->headline ? stack_add_place(&report->stacks[STACK_CRASH], place) : -1;
 }
@@ -157,7 +152,7 @@ static int read_summary_place(struct report *report, struct slice summary)
 	TRY(stack_add_place(stack, place));
 	if (!slice_skip_past(&function, " in "))
 		return 0;
-	stack->frames[0].function = excerpt(function);
+	stack->frames[0].function = headline_excerpt(function);
 	return stack->frames[0].function ? 0 : -1;
 }
 
@@ -233,7 +228,7 @@ static int note_failure(struct parsed_log *parsed, struct slice line, const char
 	if (parsed->failure)
 		return 0;
 	parsed->failure_words = words;
-	parsed->failure = excerpt(slice_trim(line));
+	parsed->failure = headline_excerpt(slice_trim(line));
 	return parsed->failure ? 0 : -1;
 }
 
@@ -254,7 +249,8 @@ static int read_line(struct parser *parser, struct slice line)
 	if ((tool = skip_tool(&rest, "SUMMARY: ")))
 		return read_summary(parser, tool, rest);
 	if ((tool = skip_tool(&rest, "ERROR: ")) || (tool = skip_warning(&rest))) {
-		open_report(parser, tool, bug_class_of_headline(rest))->headline = excerpt(rest);
+		open_report(parser, tool, bug_class_of_headline(rest))->headline =
+			headline_excerpt(rest);
 		return parser->report->headline ? 0 : -1;
 	}
 	if (parser->report)
@@ -280,36 +276,55 @@ static struct slice clean_line(struct slice line, char *room)
 	}
 	while (size > 0 && isspace((unsigned char)room[size - 1]))
 		size--;
+	room[size] = '\0';
 	return (struct slice){ room, size };
+}
+
+int parsed_log_parse_output(struct parsed_log *parsed, struct slice output, struct slice input)
+{
+	struct parser parser = { .parsed = parsed, .stack = &parsed->loose, .last_number = -1 };
+	AUTO(runtime_parser_release)
+	struct runtime_parser runtimes = { .reports = &parsed->runtime, .input = input };
+	AUTO_FREE char *room = malloc(MAX_LINE_LENGTH + 1);
+	const char *log = output.at;
+
+	if (!room)
+		return -1;
+	runtime_parser_begin(&runtimes);
+	for (size_t start = 0, end; start < output.size; start = end + 1) {
+		struct slice line;
+		int is_taken;
+
+		for (end = start; end < output.size && log[end] != '\n' && log[end] != '\r';)
+			end++;
+		if (end == start)
+			continue;
+		line = clean_line(slice_between(log + start, log + end), room);
+		TRY(is_taken = runtime_parser_read(&runtimes, line));
+		if (!is_taken)
+			TRY(read_line(&parser, line));
+	}
+	return runtime_parser_finish(&runtimes);
 }
 
 int parsed_log_parse(struct parsed_log *parsed, const char *log, size_t size)
 {
-	struct parser parser = { .parsed = parsed, .stack = &parsed->loose, .last_number = -1 };
-	AUTO_FREE char *room = malloc(MAX_LINE_LENGTH);
-
-	if (!room)
-		return -1;
-	for (size_t start = 0, end; start < size; start = end + 1) {
-		for (end = start; end < size && log[end] != '\n' && log[end] != '\r';)
-			end++;
-		if (end > start)
-			TRY(read_line(&parser,
-				      clean_line(slice_between(log + start, log + end), room)));
-	}
-	return 0;
+	return parsed_log_parse_output(parsed, (struct slice){ log, size }, slice_of(""));
 }
 
 int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitro_error *err)
 {
 	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
+	size_t count;
 
 	if (parsed_log_parse(&parsed, log, size) < 0)
 		return error_no_memory(err);
+	count = parsed.count + parsed.runtime.count;
 	return json_report(
 		json_pack("{ss sI so so}", "schema", "vitro.repro-parse/1", "reports",
-			  (json_int_t)parsed.count, "failure", json_text_or_null(parsed.failure),
+			  (json_int_t)count, "failure", json_text_or_null(parsed.failure),
 			  "sanitizer",
-			  finding_to_json(&parsed.first, parsed.count ? "log" : NULL, NULL, NULL)),
+			  finding_to_json(parsed.count ? &parsed.first : &parsed.runtime.first,
+					  count ? "log" : NULL, NULL, NULL)),
 		json, err);
 }

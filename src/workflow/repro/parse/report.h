@@ -1,4 +1,4 @@
-/* A parsed sanitizer report. */
+/* A parsed report of a crash, from a sanitizer or a language's runtime. */
 #pragma once
 
 #include "workflow/repro/parse/bug_class.h"
@@ -12,7 +12,21 @@ enum tool {
 	TOOL_TSAN,
 	TOOL_LSAN,
 	TOOL_LIBFUZZER,
-	TOOL_NATIVE
+	TOOL_NATIVE,
+	TOOL_PYTHON, /* this and those below are runtimes */
+	TOOL_NODE,
+	TOOL_RUST,
+	TOOL_GO,
+	TOOL_JVM,
+	TOOL_LIBC,
+	TOOL_CXX,
+};
+
+/* What a runtime does after its report. */
+enum ending {
+	ENDS_PROCESS, /* it exits with a status other than 0 */
+	ENDS_THREAD,  /* the rest of the program may go on */
+	ENDS_WITH_SIGNAL,
 };
 
 enum stack_role {
@@ -20,6 +34,7 @@ enum stack_role {
 	STACK_ALLOCATION,
 	STACK_FREE,
 	STACK_OTHER_ACCESS, /* of a race */
+	STACK_CAUSE,
 	STACK_ROLE_COUNT,
 };
 
@@ -30,14 +45,24 @@ struct report {
 	const char *access;  /* "read", "write" or NULL */
 	int64_t access_size; /* 0 if it is not known */
 	struct stack stacks[STACK_ROLE_COUNT];
-	struct stack place; /* the location in UBSan's first line, as one frame */
+	struct stack place; /* the location in the first line, as one frame */
 	char *headline;	    /* NULL if only its summary was seen */
+
+	/* The rest is for runtimes' reports only. */
+	struct bug_class cause; /* of the exception at the root of a chain, or empty */
+	enum ending ending;
+	size_t line_number; /* where it begins in its log */
+	bool is_panic;
+	bool is_overflow;   /* of the stack, although the class does not say so */
+	bool has_backtrace; /* of a kind that an option of the runtime turns off */
+	bool is_echo;	    /* the program's input contains it */
 };
 
 void report_release(struct report *report);
+void report_swap(struct report *left, struct report *right);
+/* Returns a copy of as much of the text as a headline keeps. */
+char *headline_excerpt(struct slice text);
 bool report_is_class(const struct report *report, const char *name);
-/* Returns the function at the crash site, with a size of 0 if it is unknown. */
-struct slice report_site(const struct report *report);
 
 const char *tool_name(enum tool tool);
 /* An empty report has the same members, null or empty. */

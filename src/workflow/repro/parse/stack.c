@@ -14,15 +14,52 @@
 /* Names of templates run to thousands of letters. */
 #define MAX_NAME_LENGTH 8192
 
-void stack_release(struct stack *stack)
+void stack_drop_first(struct stack *stack, size_t count)
 {
-	for (size_t i = 0; i < stack->count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		free(stack->frames[i].function);
 		free(stack->frames[i].file);
 		free(stack->frames[i].module);
 	}
+	stack->count -= count;
+	if (stack->count > 0)
+		memmove(stack->frames, stack->frames + count,
+			stack->count * sizeof(*stack->frames));
+}
+
+void stack_release(struct stack *stack)
+{
+	stack_drop_first(stack, stack->count);
 	free(stack->frames);
 	*stack = (struct stack){ 0 };
+}
+
+void stack_move(struct stack *to, struct stack *from)
+{
+	stack_release(to);
+	*to = *from;
+	*from = (struct stack){ 0 };
+}
+
+void stack_reverse(struct stack *stack)
+{
+	for (size_t i = 0; i < stack->count / 2; i++) {
+		const struct stack_frame frame = stack->frames[i];
+
+		stack->frames[i] = stack->frames[stack->count - 1 - i];
+		stack->frames[stack->count - 1 - i] = frame;
+	}
+}
+
+int stack_take_first(struct stack *stack, struct stack *from)
+{
+	if (!ARRAY_ADD(stack->frames, stack->count))
+		return -1;
+	memmove(stack->frames + 1, stack->frames, (stack->count - 1) * sizeof(*stack->frames));
+	stack->frames[0] = from->frames[0];
+	from->frames[0] = (struct stack_frame){ 0 };
+	stack_release(from);
+	return 0;
 }
 
 bool stack_line_read(struct slice *line, int64_t *number)
@@ -41,7 +78,7 @@ bool stack_line_read(struct slice *line, int64_t *number)
 	return false;
 }
 
-static int set_field(char **field, struct slice text)
+int stack_set_field(char **field, struct slice text)
 {
 	text = slice_trim(text);
 	if (text.size == 0 || slice_is(text, "<null>") || slice_is(text, "??"))
@@ -86,7 +123,7 @@ static int cut_module(struct slice *text, struct stack_frame *frame)
 		return 0;
 	/* The closing bracket ends the number. */
 	frame->offset = strtoull(offset.at + 1, NULL, 16);
-	return set_field(&frame->module, slice_between(inside.at, offset.at));
+	return stack_set_field(&frame->module, slice_between(inside.at, offset.at));
 }
 
 static bool cut_number(struct slice *text, int64_t *number)
@@ -148,8 +185,8 @@ static int read_frame(struct slice text, struct stack_frame *frame)
 	file = find_file(text);
 	if (!has_line && (file == text.at || !is_file_name(slice_between(file, slice_end(text)))))
 		file = slice_end(text);
-	TRY(set_field(&frame->file, slice_between(file, slice_end(text))));
-	return set_field(&frame->function, slice_between(text.at, file));
+	TRY(stack_set_field(&frame->file, slice_between(file, slice_end(text))));
+	return stack_set_field(&frame->function, slice_between(text.at, file));
 }
 
 int stack_add(struct stack *stack, struct slice description)
@@ -166,11 +203,22 @@ int stack_add_place(struct stack *stack, struct slice place)
 {
 	struct stack_frame *frame = ARRAY_ADD(stack->frames, stack->count);
 
-	if (!frame)
-		return -1;
-	TRY(cut_module(&place, frame));
+	return frame ? stack_frame_set_place(frame, place) : -1;
+}
+
+int stack_frame_copy_place(struct stack_frame *frame, const struct stack_frame *from)
+{
+	frame->line = from->line;
+	frame->column = from->column;
+	return from->file ? stack_set_field(&frame->file, slice_of(from->file)) : 0;
+}
+
+int stack_frame_set_place(struct stack_frame *frame, struct slice place)
+{
+	if (!frame->module)
+		TRY(cut_module(&place, frame));
 	cut_line_and_column(&place, frame);
-	return slice_is(place, "<unknown>") ? 0 : set_field(&frame->file, place);
+	return slice_is(place, "<unknown>") ? 0 : stack_set_field(&frame->file, place);
 }
 
 static struct slice without_parameters(struct slice name)
@@ -218,6 +266,14 @@ struct slice function_name(const char *function)
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
 		name = slice_before(name, suffixes[i]);
 	return without_return_type(without_parameters(name));
+}
+
+struct slice stack_frame_name(const struct stack_frame *frame)
+{
+	if (!frame->function)
+		return slice_of("");
+	return frame->origin == FRAME_NATIVE ? function_name(frame->function)
+					     : slice_of(frame->function);
 }
 
 json_t *stack_to_json(const struct stack *stack)

@@ -93,7 +93,8 @@ static void site_is_the_first_frame_of_the_programs_own(void **state)
 			 "    #4 0x1 in stream_read (/p+0x1)\n");
 
 	(void)state;
-	assert_true(slice_is(report_site(&parsed.first), "stream_read"));
+	assert_true(slice_is(stack_frame_name(stack_site(&parsed.first.stacks[STACK_CRASH])),
+			     "stream_read"));
 }
 
 static void each_report_has_its_tool_and_class(void **state)
