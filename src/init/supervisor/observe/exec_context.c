@@ -11,10 +11,19 @@
 
 /* Those by which package managers tell a script whose it is. No other value leaves the process. */
 static const char *const kept_variables[] = {
-	"npm_lifecycle_event=",	  "npm_lifecycle_script=", "npm_package_json=",
-	"npm_package_name=",	  "npm_package_version=",  "DPKG_MAINTSCRIPT_PACKAGE=",
-	"DPKG_MAINTSCRIPT_NAME=", "APK_PACKAGE=",	   "APK_SCRIPT=",
-	"CARGO_PKG_NAME=",	  "CARGO_PKG_VERSION=",
+	"npm_lifecycle_event=",
+	"npm_lifecycle_script=",
+	"npm_package_json=",
+	"npm_package_name=",
+	"npm_package_version=",
+	"DPKG_MAINTSCRIPT_PACKAGE=",
+	"DPKG_MAINTSCRIPT_NAME=",
+	"APK_PACKAGE=",
+	"APK_SCRIPT=",
+	"CARGO_PKG_NAME=",
+	"CARGO_PKG_VERSION=",
+	"PEP517_BUILD_BACKEND=",
+	"_PYPROJECT_HOOKS_BUILD_BACKEND=",
 };
 #define LONGEST_NAME 32
 

@@ -60,10 +60,16 @@ void observe_open(struct observer *observer, struct task *task, const struct wat
 	char given[PATH_MAX];
 	bool is_exclusive, reads;
 
-	if (!read_how(task, call, &how) || (how.flags & (O_PATH | O_DIRECTORY)) ||
-	    !task_peek_text(task, task_argument(task, call->path), given, sizeof(given)) ||
-	    !given[0])
+	if (!read_how(task, call, &how) || (how.flags & (O_PATH | O_DIRECTORY)))
 		return;
+	if (!task_peek_text(task, task_argument(task, call->path), given, sizeof(given)) ||
+	    !given[0]) {
+		/* That leaves no gap if it only reads, since inotify reports a decoy anyway. */
+		if (observer->shared_page->observe == OBSERVE_CHANGES &&
+		    !(how.flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
+			task->was_unreadable = false;
+		return;
+	}
 	is_exclusive = (how.flags & O_CREAT) && (how.flags & O_EXCL);
 	if (!resolve_path(thread_of(task), call->path > 0 ? (int)task_argument(task, 0) : AT_FDCWD,
 			  given + (how.resolve & RESOLVE_IN_ROOT ? strspn(given, "/") : 0),

@@ -157,22 +157,41 @@ json_t *package_to_json(const struct audit_observations *observed,
 					 : json_null());
 }
 
+/* A manager's own wrapper around a script says nothing to a reader. */
+static char *describe_script(const struct package_script *script,
+			     const struct seen_command *command)
+{
+	const struct invocation invocation = command_invocation(command);
+	const char *given = env_get(&command->env, "npm_lifecycle_script");
+	const char *backend = env_get(&command->env, "_PYPROJECT_HOOKS_BUILD_BACKEND");
+	const bool is_npm = script->script && strcmp(script->manager, "npm") == 0;
+	const bool is_pip = script->script && strcmp(script->manager, "pip") == 0;
+
+	if (!backend)
+		backend = env_get(&command->env, "PEP517_BUILD_BACKEND");
+	if (is_npm && invocation.is_shell && invocation.source == SOURCE_ARGUMENT)
+		return strdup(invocation.operand);
+	if (is_npm && given)
+		return strdup(given);
+	if (is_pip && backend)
+		return format_text("%s %s", backend, script->script);
+	if (is_pip && invocation.source == SOURCE_ARGUMENT)
+		return invocation.rest < command->argv.count
+			       ? format_text("%s %s", script->script,
+					     command->argv.items[invocation.rest])
+			       : strdup(script->script);
+	return format_list(&command->argv, " ");
+}
+
 static json_t *script_to_json(const struct audit_observations *observed,
 			      const struct package_script *script)
 {
 	const struct seen_command *command = &observed->seen->commands[script->command];
-	const char *given = env_get(&command->env, "npm_lifecycle_script");
-	const struct invocation invocation = command_invocation(command);
-	AUTO_FREE char *words = format_list(&command->argv, " ");
-	const char *text = words;
+	AUTO_FREE char *text = describe_script(script, command);
 
-	if (script->script && strcmp(script->manager, "npm") == 0 && (given || invocation.is_shell))
-		text = invocation.is_shell && invocation.source == SOURCE_ARGUMENT
-			       ? invocation.operand
-			       : given;
 	return json_pack("{so so so ss?}", "package", package_to_json(observed, script), "script",
 			 json_text_or_null(script->script), "command",
-			 json_text_or_null(text ? text : words), "phase", command->phase);
+			 text ? json_text(text) : NULL, "phase", command->phase);
 }
 
 static int list_scripts(struct audit_observations *observed)
@@ -244,14 +263,13 @@ static const struct seen_command *writer_of(const struct audit_observations *obs
 					       : NULL;
 }
 
-/* Changing a file's mode, or linking to it, says less about it than any other write. */
+/* Changing a file's mode says less about it than any other write. */
 static int weight_of(const struct audit_observations *observed, const struct write_entry *entry)
 {
 	const struct seen_write *write = entry->write;
-	const bool is_slight = write->kind == WRITE_MODE ||
-			       (write->kind == WRITE_LINK && entry->path == write->source);
 
-	return (command_owner(observed, writer_of(observed, write)) ? 2 : 0) + !is_slight;
+	return (command_owner(observed, writer_of(observed, write)) ? 2 : 0) +
+	       (write->kind != WRITE_MODE);
 }
 
 const struct seen_command *path_changed_by(const struct audit_observations *observed,

@@ -15,22 +15,6 @@ static int compare_entries(const void *left, const void *right)
 	return order ? order : (a->write > b->write) - (a->write < b->write);
 }
 
-int write_log_build(struct write_log *log, const struct observations *seen)
-{
-	log->entries = calloc(2 * seen->write_count + 1, sizeof(*log->entries));
-	if (!log->entries)
-		return -1;
-	for (size_t i = 0; i < seen->write_count; i++) {
-		const struct seen_write *write = &seen->writes[i];
-
-		log->entries[log->count++] = (struct write_entry){ write->path, write };
-		if (write->source)
-			log->entries[log->count++] = (struct write_entry){ write->source, write };
-	}
-	qsort(log->entries, log->count, sizeof(*log->entries), compare_entries);
-	return 0;
-}
-
 void write_log_release(struct write_log *log)
 {
 	free(log->entries);
@@ -186,4 +170,52 @@ const struct seen_write *write_log_deletion(const struct write_log *log, const c
 		at_ns = step.write->by.at_ns;
 	}
 	return NULL;
+}
+
+static bool is_written_through(const struct write_log *log, const struct seen_write *link)
+{
+	uint64_t at_ns = link->by.at_ns;
+	char name[PATH_MAX] = "";
+
+	for (int i = 0; i < MAX_RENAMES && (i > 0 || replace_start(name, 0, link->path)); i++) {
+		const struct step step = first_departure(log, name, at_ns);
+		const struct write_log found =
+			find_between(log, name, strlen(name), at_ns,
+				     step.write ? step.write->by.at_ns : UINT64_MAX);
+
+		for (size_t j = 0; j < found.count; j++)
+			if (found.entries[j].write->kind == WRITE_CONTENTS)
+				return true;
+		if (!step.write || step.write->kind == WRITE_DELETE ||
+		    !replace_start(name, step.size, step.write->path))
+			return false;
+		at_ns = step.write->by.at_ns;
+	}
+	return true;
+}
+
+int write_log_build(struct write_log *log, const struct observations *seen)
+{
+	size_t count;
+
+	log->entries = calloc(2 * seen->write_count + 1, sizeof(*log->entries));
+	if (!log->entries)
+		return -1;
+	for (size_t i = 0; i < seen->write_count; i++) {
+		const struct seen_write *write = &seen->writes[i];
+
+		log->entries[log->count++] = (struct write_entry){ write->path, write };
+		if (write->source && write->kind == WRITE_RENAME)
+			log->entries[log->count++] = (struct write_entry){ write->source, write };
+	}
+	qsort(log->entries, log->count, sizeof(*log->entries), compare_entries);
+	count = log->count;
+	for (const struct seen_write *at = seen->writes;
+	     at && at < seen->writes + seen->write_count; at++)
+		if (at->source && at->kind == WRITE_LINK && is_written_through(log, at))
+			log->entries[count++] = (struct write_entry){ at->source, at };
+	if (count > log->count)
+		qsort(log->entries, count, sizeof(*log->entries), compare_entries);
+	log->count = count;
+	return 0;
 }

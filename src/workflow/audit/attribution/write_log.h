@@ -4,7 +4,8 @@
 #include "sandbox/observe/observe.h"
 
 struct write_entry {
-	const char *path; /* the write's own, or its source */
+	/* The write's own path, the source of a rename, or that of a link which was written to. */
+	const char *path;
 	const struct seen_write *write;
 };
 

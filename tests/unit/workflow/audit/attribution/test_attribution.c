@@ -192,6 +192,20 @@ static void file_is_followed_through_renames(void **state)
 	assert_null(path_changed_by(&run->observed, "/ne"));
 }
 
+static void link_changes_its_source_only_if_it_is_written_to(void **state)
+{
+	struct run *run = *state;
+	const int shell = start(run, NO_COMMAND, "/w", NO_ENV, LIST("/bin/sh"));
+
+	change(run, shell, WRITE_LINK, "/a2", "/a");
+	change(run, shell, WRITE_LINK, "/b2", "/b");
+	change(run, shell, WRITE_RENAME, "/b3", "/b2");
+	change(run, shell, WRITE_CONTENTS, "/b3", NULL);
+	build(run);
+	assert_null(path_changed_by(&run->observed, "/a"));
+	assert_ptr_equal(path_changed_by(&run->observed, "/b"), &run->commands[shell]);
+}
+
 static void interpreter_options_are_told_from_the_program(void **state)
 {
 	const struct {
@@ -231,6 +245,7 @@ int main(void)
 		TEST(system_packages_are_named_by_their_managers),
 		TEST(python_builds_are_named_by_what_pip_set_up),
 		TEST(file_is_followed_through_renames),
+		TEST(link_changes_its_source_only_if_it_is_written_to),
 		TEST(interpreter_options_are_told_from_the_program),
 	};
 
