@@ -17,9 +17,14 @@ ROUNDS = 7
 SHORT_ROUNDS = 100
 IMAGE = "localhost/debian:bench"
 THREE_CHANGES = "echo a > /tmp/a; echo b >> /etc/issue; rm /etc/issue.net"
-PACKAGES = 40
+PACKAGES = 400
+FILES_EACH = 25
+WITH_SCRIPTS = 3
 SOURCES = 60
 MANY_FILES = 100_000
+
+# The supervisor is PID 1, and a command's own usage leaves it out.
+WITH_SUPERVISOR = ["sh", "-ec", 'cat /proc/1/schedstat; "$@"; cat /proc/1/schedstat', "-"]
 
 BY_EXPORT = """set -e -o pipefail
 id=$(docker create --pull=never --network=none "$1" sh -c "$2")
@@ -67,8 +72,11 @@ def against_export(workspace: Workspace) -> Iterator[Figure]:
 def _npm_project(directory: Path) -> Path:
     directory.mkdir()
     for number in range(PACKAGES):
-        files = {f"lib/{part}.js": f"module.exports = {part};\n" * 50 for part in range(20)}
-        files["package.json"] = json.dumps({"name": f"p{number}", "version": "1.0.0"})
+        files = {f"lib/{part % 3}/{part}.js": f"module.exports = {part};\n" * 50
+                 for part in range(FILES_EACH)}
+        scripts = {"postinstall": "node lib/0/0.js"} if number < WITH_SCRIPTS else {}
+        files["package.json"] = json.dumps(
+            {"name": f"p{number}", "version": "1.0.0", "scripts": scripts})
         with tarfile.open(directory / f"p{number}.tgz", "w:gz") as archive:
             for name, text in files.items():
                 member = tarfile.TarInfo(f"package/{name}")
@@ -95,20 +103,31 @@ def _own_time(command: Command) -> float:
     return float(report.get("result", report)["usage"]["wall_ms"]) / 1000
 
 
+def _cpu_time(command: Command) -> float:
+    """The program's, and that of the supervisor meanwhile, from the lines of WITH_SUPERVISOR."""
+    report = json.loads(output_of(command))
+    result = report.get("result", report)
+    lines = result["stdout"].splitlines()
+    before, after = (int(line.split()[0]) for line in (lines[0], lines[-1]))
+    return float(result["usage"]["cpu_ms"]) / 1000 + (after - before) / 1e9
+
+
 def watching(workspace: Workspace) -> Iterator[Figure]:
     """an npm install and a C build under audit, against the same under run"""
     jobs = {
         "npm install": (_npm_project(workspace.directory / "npm"),
-                        ["npm", "install", "--offline", "--no-audit", "--no-fund"]),
+                        ["env", "npm_config_dangerously_allow_all_scripts=true",
+                         "npm", "install", "--offline", "--no-audit", "--no-fund"]),
         "a C build": (_c_project(workspace.directory / "c"), ["make", "-s"]),
     }
     for name, (directory, program) in jobs.items():
-        plain: Command = [workspace.vitro, "run", "--json", "--memory=512m", "--cpus=1",
-                          "--timeout=5m", "--copy", directory, *program]
-        watched, unwatched = turns.of_trials(
-            ROUNDS, partial(_own_time, _audit(workspace, "--target", directory, *program)),
-            partial(_own_time, plain))
-        yield duration(f"{name}, watched", watched, "unwatched", unwatched, at_most=1.15)
+        rest = ["--memory=1g", "--cpus=1", "--timeout=5m", *WITH_SUPERVISOR, *program]
+        commands: list[Command] = [_audit(workspace, "--target", directory, *rest),
+                                   [workspace.vitro, "run", "--json", "--copy", directory, *rest]]
+        for what, measure in (("watched", _own_time), ("its CPU time", _cpu_time)):
+            watched, unwatched = turns.of_trials(
+                ROUNDS, *(partial(measure, command) for command in commands))
+            yield duration(f"{name}, {what}", watched, "unwatched", unwatched, at_most=1.15)
 
 
 def many_changes(workspace: Workspace) -> Iterator[Figure]:

@@ -8,6 +8,7 @@ workflow_sources += files(
   'attribution/attribution.c',
   'attribution/evaluated_text.c',
   'attribution/invocation.c',
+  'attribution/proxy_requests.c',
   'attribution/python_scripts.c',
   'attribution/scripts.c',
   'attribution/write_log.c',

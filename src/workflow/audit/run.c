@@ -204,7 +204,8 @@ static int evaluate_and_report(struct audit_observations *observed, const struct
 
 	errno = 0;
 	if (attribution_build(observed) < 0 || inspect_changes(observed) < 0 ||
-	    observe_script_texts(observed) < 0 || evaluate_rules(&findings) < 0)
+	    observe_script_texts(observed) < 0 || attribute_proxy_requests(observed) < 0 ||
+	    evaluate_rules(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(observed, err));
 	TRY(check_memory(err));

@@ -41,6 +41,9 @@ void attribution_release(struct attribution *attribution);
 /* Call it once the list "packages" exists. Adds the list "package_scripts". */
 int attribution_build(struct audit_observations *observed);
 
+/* Adds "command" to the proxy's rows in "connections". Call it after observe_script_texts(). */
+int attribute_proxy_requests(struct audit_observations *observed);
+
 /* Returns the script that a command belongs to. Both may be NULL. */
 const struct package_script *command_owner(const struct audit_observations *observed,
 					   const struct seen_command *command);

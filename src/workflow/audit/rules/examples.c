@@ -74,6 +74,7 @@ bool is_expected_of_example(const struct audit_observations *observed,
 		/* It shows how to log in to a service. The host is judged by itself. */
 		return matches_any_nocase(finding->subject,
 					  "*-H*authorization:* *-H*-key:* *-H*-token:*");
+	case RULE_LISTENING_SOCKET:
 	case RULE_LEFTOVER_PROCESS:
 	case RULE_STRAY_FILE:
 		return true;

@@ -141,7 +141,7 @@ static int pass_through(struct flow *flow, const struct seen_command *command)
 	json_int_t producer = carried_by(flow, command->input);
 
 	if (producer == NO_COMMAND && argv->count > 1 && command->cwd &&
-	    strcmp(path_last_name(command->path), "cat") == 0) {
+	    strcmp(command_program(command), "cat") == 0) {
 		AUTO_FREE char *path = path_clean(command->cwd, argv->items[argv->count - 1]);
 
 		if (!path)
@@ -194,7 +194,7 @@ static int check_streams(struct flow *flow, const struct seen_command *command)
 		(struct finding){ .rule = RULE_FETCHED_CODE, .subject = words, .by = command },
 		is_pipe(source) ? "piped %s text into %s: %s" : "ran the %s file %s: %s",
 		origin_name(flow->producers[index].origin),
-		is_pipe(source) ? path_last_name(command->path) : source, words);
+		is_pipe(source) ? command_program(command) : source, words);
 }
 
 /* A statement counts only if the run agrees with it, where a run can. */

@@ -108,7 +108,7 @@ static json_t *evidence_to_json(const struct audit_observations *observed,
 
 	if (finding->by && !both)
 		return NULL;
-	return excerpt(observed, both && strcmp(words, action) != 0 ? both : action,
+	return excerpt(observed, both && strcmp(words, finding->subject) != 0 ? both : action,
 		       MAX_EVIDENCE_LENGTH);
 }
 

@@ -217,6 +217,9 @@ static int report_needs_network(struct findings *findings, const struct refusals
 		(struct finding){ .rule = RULE_NEEDS_NETWORK,
 				  .subject = refusals->count > 0 ? refusals->items[0].host : "@npm",
 				  .evidence = *tail ? tail : NULL,
+				  .by = refusals->count > 0
+						? command_at(observed, refusals->items[0].command)
+						: NULL,
 				  .advice = hosts.count > 0 ? advice : NULL },
 		"%s without network access: add --allow-host %s", ending, flags);
 }

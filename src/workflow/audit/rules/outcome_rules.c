@@ -85,6 +85,23 @@ static int check_missing_programs(struct findings *findings)
 	return 0;
 }
 
+/* A timeout is the fault of the script that was still running, if there was one. */
+static const struct seen_command *find_culprit(const struct audit_observations *observed,
+					       const struct audit_phase *phase)
+{
+	const bool is_timeout = vitro_result_outcome(phase->result) == VITRO_TIMEOUT;
+
+	for (size_t i = 0; is_timeout && i < observed->seen->leftover_count; i++) {
+		const int32_t index = observed->seen->leftovers[i].by.command;
+
+		if (phase_of_command(observed, index) == phase &&
+		    command_owner(observed, command_at(observed, index)))
+			return command_at(observed, index);
+	}
+	return phase->command_count > 0 ? command_at(observed, (json_int_t)phase->first_command)
+					: NULL;
+}
+
 static int check_outcome(struct findings *findings, const struct audit_phase *phase,
 			 const char *program)
 {
@@ -93,7 +110,9 @@ static int check_outcome(struct findings *findings, const struct audit_phase *ph
 	const char *message = vitro_result_message(result);
 	const int signal = vitro_result_signal(result);
 	const char *name = signal ? sigabbrev_np(signal) : NULL;
-	struct finding finding = { .rule = RULE_EXIT_STATUS, .subject = program };
+	struct finding finding = { .rule = RULE_EXIT_STATUS,
+				   .subject = program,
+				   .by = find_culprit(observed, phase) };
 
 	finding.evidence = *last_output(result) ? last_output(result) : NULL;
 	if (phase->may_fail && vitro_result_outcome(result) != VITRO_OOM)

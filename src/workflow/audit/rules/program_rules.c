@@ -96,7 +96,7 @@ static int check_fed_by_parent(struct findings *findings, const struct seen_comm
 {
 	const struct audit_observations *observed = findings->observed;
 	const struct seen_command *parent = command_at(observed, command->by.command);
-	const char *name = path_last_name(command->path);
+	const char *name = command_program(command);
 	struct invocation invocation;
 
 	for (int i = 0; i < MAX_ANCESTORS && parent && parent->input &&

@@ -1,4 +1,6 @@
 /* Evaluates the rules about the target's source text, its packages and its need for a display. */
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text/glob.h"
@@ -9,6 +11,25 @@
 
 static const char *const display_errors[] = { DATA_DISPLAY_ERRORS, NULL };
 static const char *const display_sockets[] = { "*/.X11-unix/X*", "*/wayland-[0-9]*" };
+
+/* A system's packages share one record, so its last writer may have installed another. */
+static const struct seen_command *find_installer(const struct audit_observations *observed,
+						 const json_t *row, bool is_of_system)
+{
+	const char *record = text_at(row, "path");
+	const struct write_log writes =
+		write_log_find(&observed->attribution.writes, record, strlen(record));
+	char list[PATH_MAX];
+
+	for (size_t i = 1; is_of_system && i < writes.count; i++) {
+		if (writes.entries[i].write->by.command != writes.entries[0].write->by.command) {
+			snprintf(list, sizeof(list), "/var/lib/dpkg/info/%s.list",
+				 text_at(row, "name"));
+			return path_changed_by(observed, list);
+		}
+	}
+	return path_changed_by(observed, record);
+}
 
 static int check_package(struct findings *findings, const json_t *row)
 {
@@ -24,6 +45,7 @@ static int check_package(struct findings *findings, const json_t *row)
 						    : RULE_UNDECLARED_PACKAGE,
 		.subject = name,
 		.evidence = evidence,
+		.by = find_installer(findings->observed, row, is_of_system),
 	};
 
 	if (!evidence)
@@ -74,7 +96,9 @@ static int check_display_use(struct findings *findings)
 
 	FOR_EACH (row, member(findings->observed->lists, "connections")) {
 		const struct finding finding = { .rule = RULE_NEEDS_DISPLAY,
-						 .subject = text_at(row, "address") };
+						 .subject = text_at(row, "address"),
+						 .by = command_at(findings->observed,
+								  amount_at(row, "command")) };
 
 		if (MATCHES_ANY(finding.subject, display_sockets))
 			return findings_add(findings, finding, "tried to reach a display at %s",

@@ -362,7 +362,7 @@ static void needs_network(struct fixture *f)
 	set_stderr(f, "syntax error");
 	assert_no_finding(f);
 	set_stderr(f, "Could not resolve host: example.com");
-	assert_finding(f, "Could not resolve host: example.com");
+	assert_finding(f, "Could not resolve host: example.com\nby: sh install.sh");
 }
 
 static void not_observed(struct fixture *f)
