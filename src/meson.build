@@ -42,7 +42,9 @@ subdir('frontend')
 
 # These are loaded on first use, so only their headers are needed here.
 library_deps = [jansson_dep, dependency('threads')]
-foreach name : ['libarchive', 'libcrypto', 'libcurl', 'libgit2', 'libsystemd', 'md4c', 'yaml-0.1']
+foreach name : [
+  'libarchive', 'libcrypto', 'libcurl', 'libgit2', 'libsystemd', 'libxml-2.0', 'md4c', 'yaml-0.1',
+]
   library_deps += dependency(name).partial_dependency(compile_args: true, includes: true)
 endforeach
 

@@ -42,7 +42,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "workflow/scheduler": LIBRARY,
     "workflow/batch": [*LIBRARY, "workflow/scheduler"],
     "workflow/repro": [*LIBRARY, "workflow/scheduler"],
-    "workflow/probe": [*LIBRARY, "workflow/build"],
+    "workflow/probe": [*LIBRARY, "workflow/build", "workflow/scheduler"],
     "workflow/storage": [*LIBRARY, "workflow/build"],
     # Front ends reach sandboxes through the public header alone.
     "frontend": ["base", "json", "markup", "fs"],

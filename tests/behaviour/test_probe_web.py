@@ -12,6 +12,23 @@ from support.probing import probe
 pytestmark = [pytest.mark.noexec, pytest.mark.trimmed_on("docker", "podman", "guest")]
 SERVE = "#!/bin/sh\necho starting; exec httpd -f -p 127.0.0.1:4711 -h /sandbox\n"
 
+COUNT = "echo >> /tmp/count; wc -l < /tmp/count"
+COUNTER = {
+    "index.html": "<a href=cgi-bin/form></a><script>fetch('/cgi-bin/api')</script>"
+                  "<form method=post action=http://elsewhere.test/></form>",
+    "cgi-bin/form": r"""#!/bin/sh
+        token=$(cat /proc/sys/kernel/random/uuid); echo $token > /tmp/token
+        printf 'Content-Type: text/html\r\nSet-Cookie: id=%s\r\n\r\n' $token
+        for name in a b; do
+            echo "<form method=post action=add><input type=hidden name=$name value=$token></form>"
+        done""",
+    "cgi-bin/add": rf"""#!/bin/sh
+        printf 'Content-Type: text/plain\r\n\r\n'; read -r body; token=$(cat /tmp/token)
+        test "${{body#*=}} $HTTP_COOKIE" = "$token id=$token" || exit; {COUNT}""",
+    "cgi-bin/api": rf"""#!/bin/sh
+        printf 'Allow: GET, POST\r\n\r\n'; test $REQUEST_METHOD = POST || exit; {COUNT}""",
+}
+
 
 def answer(*headers):
     return "#!/bin/sh\nprintf '" + "".join(f"{header}\\r\\n" for header in headers) + "\\r\\n'\n"
@@ -50,15 +67,54 @@ def test_own_links_and_routes_are_followed_and_no_others(scan, vitro):
     assert record.statuses == {
         "/": 200, "/api": 404, "/health": 404, "/swagger.json": 404, "/openapi.json": 200,
         "/mine": 404, "/docs/a.html": 200, "/cgi-bin/away": 302, "/cgi-bin/back": 302,
-        "/v1/users/7": 200, "/index.html": 200, "/docs/b%20c.html?x=1&y=2": 404, "/landed": 404}
+        "/v1/users/7": 200, "/index.html": 200, "/docs/b%20c.html?x=1&y=2": 404, "/landed": 404,
+        "/v1/reset": 501}
     assert record["external_links"] == [f"{other}/image", f"{other}/away"]
-    assert (record["port"], record["network"], record["complete"]) == (4711, "none", True)
+    assert (record["port"], record["network"], record["framework"]) == (4711, "none", None)
+    assert set(record.unexplored) == {"routes that nothing links to", "POST /v1/reset"}
+    assert record.routes["/v1/users/{id}"] == ["GET"] and "/api" not in record.routes
     root = record.text("web/root-response.txt")
     assert root.startswith("HTTP/1.1 200 OK\n") and "text/html" in root and ">***</a>" in root
     assert "200 GET /v1/users/7 (5 bytes)\n" in record.text("web/endpoint-scan.txt")
     assert "starting" in record.text(record.all(kind="server")[0]["file"])
     assert vitro("exec", record["sandbox"], "wget", "-qO-",
                  "http://127.0.0.1:4711/v1/users/7").out == "seven"
+
+
+@pytest.mark.kept_on("docker")
+def test_form_is_sent_with_its_token_and_spoils_no_other_answer(scan):
+    record = scan(COUNTER)
+    assert [record.text(seen["file"]).split()[-1] for seen in record.all(method="POST")] == [
+        "1", "1", "1"]
+    assert record.routes == {"/": ["GET"], "/cgi-bin/form": ["GET"], "/cgi-bin/add": ["POST"],
+                             "/cgi-bin/api": ["GET", "POST"]}
+    assert set(record.unexplored) == {"routes that nothing links to", "http://elsewhere.test/"}
+    assert "- `/cgi-bin/api`: GET, POST; found by script, allow\n" in record.text("report.md")
+
+
+@pytest.mark.any_engine
+@pytest.mark.host_paths
+def test_nothing_is_sent_that_a_new_sandbox_could_not_undo(scan, work):
+    (work / "data").mkdir()
+    record = scan(COUNTER, "-v", f"{work}/data:/data:rw")
+    assert record.all(method="POST") == [] and record["complete"] is False
+    assert "writable mount" in record.unexplored["POST /cgi-bin/add"]
+
+
+@pytest.mark.any_engine
+def test_page_for_every_path_is_no_route_and_the_source_names_the_others(scan):
+    record = scan({
+        "cgi-bin/site": """#!/bin/sh
+            printf 'Content-Type: text/html\\r\\n\\r\\n'
+            case $PATH_INFO in
+            /real) echo real ;;
+            *) echo "No $REQUEST_URI, but <a href=/cgi-bin/site/linked>this</a>" ;;
+            esac""",
+        "app.js": "const r = Router(); r.get('/real', f); r.get('/gone', f);"
+                  "app.use('/cgi-bin/site', r); process.env.SITE_NAME"})
+    assert record.statuses["/cgi-bin/site/linked"] == 200
+    assert record.routes == {"/cgi-bin/site/real": ["GET"]}
+    assert "GET /cgi-bin/site/gone" in record.unexplored and record["environment"] == ["SITE_NAME"]
 
 
 @pytest.mark.tools

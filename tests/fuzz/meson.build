@@ -10,6 +10,7 @@ fuzz_targets = static_library(
   'secret_proxy.c',
   'target.c',
   'user_files.c',
+  'web.c',
   'workflows.c',
   '../../src/frontend/cli/output/text.c',
   '../../src/frontend/cli/args/values.c',

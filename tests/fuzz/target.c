@@ -9,9 +9,9 @@
 const struct fuzz_target *target_at(size_t index)
 {
 	static const struct fuzz_target *const groups[] = {
-		base_targets,	  container_targets, protocol_targets,	secret_proxy_targets,
-		network_targets,  image_targets,     user_file_targets, audit_targets,
-		workflow_targets, front_end_targets,
+		base_targets,	 container_targets, protocol_targets,  secret_proxy_targets,
+		network_targets, image_targets,	    user_file_targets, audit_targets,
+		web_targets,	 workflow_targets,  front_end_targets,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)

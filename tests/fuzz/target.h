@@ -31,7 +31,7 @@ struct fuzz_target {
 /* Each ends with a target that has no name. */
 extern const struct fuzz_target audit_targets[], base_targets[], container_targets[],
 	front_end_targets[], network_targets[], protocol_targets[], secret_proxy_targets[],
-	user_file_targets[], workflow_targets[], image_targets[];
+	user_file_targets[], web_targets[], workflow_targets[], image_targets[];
 
 /* These two give NULL, or false, after the last. */
 const struct fuzz_target *target_at(size_t index);

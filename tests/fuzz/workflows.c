@@ -7,7 +7,6 @@
 #include "workflow/build/detect/elf_file.h"
 #include "workflow/probe/explore/config_path.h"
 #include "workflow/probe/explore/help_text.h"
-#include "workflow/probe/explore/links.h"
 #include "workflow/repro/parse/parser.h"
 
 static void sanitizer_reports(const struct input *in)
@@ -60,17 +59,6 @@ static void help_texts(const struct input *in)
 	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MAX_NAMES);
 	for (size_t i = 0; i < names.count; i++)
 		REQUIRE(strlen(names.items[i]) <= HELP_MAX_NAME_LENGTH);
-}
-
-static void links(const struct input *in)
-{
-	AUTO_STRLIST struct strlist found = { 0 };
-
-	REQUIRE(links_in_html(in->text, &found) == 0);
-	REQUIRE(links_in_openapi(in->bytes, in->size, &found) >= 0 &&
-		found.count <= LINKS_MAX_COUNT);
-	for (size_t i = 0; i < found.count; i++)
-		REQUIRE(strlen(found.items[i]) <= LINKS_MAX_LENGTH);
 }
 
 /* A pattern, and a path. Only as many levels are listed as the pattern is said to reach. */
@@ -190,13 +178,6 @@ const struct fuzz_target workflow_targets[] = {
 		  "  t remote show  Shows\n  r\brm|del\tRemoves\r\n\nENVIRONMENT\n"
 		  "  T_HOME  Where [env: T_A=] $T_B ${T_C}\n\x1b]8;;x\a",
 		  "usage: t remote add <n>\n   or: t remote (rm | mv)\nAll commands:\n\n  a, b,\n  c\n") },
-	{ "links", links,
-	  .seeds = SEEDS(
-		  "<!-- <a href=x> --><A HREF='/a?b&amp;c&#47;&#x2f;'><script src=s>'<'</script>",
-		  "{\"openapi\":\"3\",\"servers\":[{\"url\":\"http://a.test/v1/\"}],\"paths\":"
-		  "{\"/a/{id}\":{\"get\":{\"parameters\":[{\"name\":\"id\",\"in\":\"path\","
-		  "\"example\":\"x y\"}]}}}}",
-		  "{\"swagger\":\"2\",\"basePath\":\"/b\",\"paths\":{\"/{\":{\"get\":{}}}}") },
 	{ "globs", globs, .seeds = SEEDS("a/**/*.[ch]" AND "a/b/c/d.c", "*/?" AND "etc/t.conf") },
 	{ "elf-files", elf_files, .make_seed = seed_library },
 	{ 0 },

@@ -124,9 +124,9 @@ static json_t *describe_changes(struct probe_session *session, const struct call
 	return json_null();
 }
 
-static json_t *describe(struct probe_session *session, const struct vitro_result *result,
-			const struct call_outcome *outcome, const char *file,
-			struct vitro_error *err)
+json_t *call_outcome_details(struct probe_session *session, const struct vitro_result *result,
+			     const struct call_outcome *outcome, const char *file,
+			     struct vitro_error *err)
 {
 	const struct output *out = result_output(result, VITRO_STDOUT);
 	const struct output *errors = result_output(result, VITRO_STDERR);
@@ -155,7 +155,7 @@ json_t *call_details(struct probe_session *session, const struct vitro_result *r
 	AUTO(call_outcome_release) struct call_outcome outcome = { 0 };
 
 	list_shared_changes(session, &outcome);
-	return describe(session, result, &outcome, file, err);
+	return call_outcome_details(session, result, &outcome, file, err);
 }
 
 static int add_config_files(struct probe_session *session, const struct observations *seen,
@@ -197,7 +197,7 @@ static int record_result(struct probe_session *session, const struct probe_call 
 				 vitro_result_outcome(result) == VITRO_OOM ||
 				 vitro_result_usage(result, VITRO_OOM_KILLS) > 0;
 	const char *words = strchr(title, ' ');
-	AUTO_JSON json_t *details = describe(session, result, outcome, "", err);
+	AUTO_JSON json_t *details = call_outcome_details(session, result, outcome, "", err);
 	AUTO_JSON json_t *config = seen ? json_array() : NULL;
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct file_name file;

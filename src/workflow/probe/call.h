@@ -48,7 +48,7 @@ int call_transcript(const struct vitro_result *result, struct buffer *text);
 json_t *call_details(struct probe_session *session, const struct vitro_result *result,
 		     const char *file, struct vitro_error *err);
 
-/* ---- The steps of a call, for call_pool.c ---- */
+/* ---- The steps of a call, for one that runs in a clean sandbox ---- */
 
 struct call_outcome {
 	struct vitro_result *result; /* NULL if the sandbox was lost */
@@ -64,6 +64,10 @@ int call_execute(const struct probe_session *session, const struct vitro_sandbox
 		 struct vitro_result **result, struct vitro_error *err);
 void call_outcome_set_changes(struct call_outcome *outcome, const struct probe_session *session,
 			      const struct change_set *files);
+/* Like call_details(), with the changes of `outcome`. */
+json_t *call_outcome_details(struct probe_session *session, const struct vitro_result *result,
+			     const struct call_outcome *outcome, const char *file,
+			     struct vitro_error *err);
 /* Returns the program's base name and the arguments, with secrets masked, or NULL. */
 char *call_title(const struct probe_session *session, const struct probe_call *call);
 int call_record(struct probe_session *session, const struct probe_call *call, const char *title,

@@ -8,8 +8,6 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/thread_pool.h"
-#include "sandbox/accessors/command.h"
-#include "sandbox/accessors/spec.h"
 #include "workflow/probe/call.h"
 #include "workflow/probe/clean_sandbox.h"
 
@@ -60,27 +58,16 @@ void call_pool_free(struct call_pool *pool)
 	free(pool);
 }
 
-/* All sandboxes share a writable mount, so calls that overlap could see each other there. */
-static size_t count_jobs(const struct probe_session *session)
-{
-	const struct sandbox_config *config = spec_config(session->spec);
-
-	for (size_t i = 0; i < config->share_count; i++)
-		if (config->shares[i].writable)
-			return 1;
-	return session->probe->jobs;
-}
-
 static int open_pool(struct probe_session *session, struct vitro_error *err)
 {
 	struct call_pool *pool = session->pool = calloc(1, sizeof(*pool));
-	const size_t size = count_jobs(session);
+	/* All sandboxes share a writable mount, where calls that overlap could see each other. */
+	const size_t size = probe_session_has_writable_mount(session) ? 1 : session->probe->jobs;
 
-	if (!pool || !(pool->sandboxes = calloc(size, sizeof(*pool->sandboxes))) ||
-	    !(pool->idle_command = vitro_command_copy(session->model)))
+	if (!pool || !(pool->sandboxes = calloc(size, sizeof(*pool->sandboxes))))
 		return error_no_memory(err);
 	pool->size = size;
-	TRY(command_set_argv(pool->idle_command, &(struct strlist){ 0 }, err));
+	TRY(probe_session_idle_command(session, &pool->idle_command, err));
 	return probe_session_scratch_spec(session, &pool->spec, err);
 }
 

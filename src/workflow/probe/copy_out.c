@@ -7,6 +7,7 @@
 #include "fs/transfer/extractor.h"
 #include "proto/files.h"
 #include "sandbox/files/files.h"
+#include "workflow/probe/listing.h"
 #include "workflow/probe/masking_sink.h"
 #include "workflow/probe/session.h"
 
@@ -14,51 +15,25 @@
 #define MAX_ENTRIES 100000
 #define MAX_MATCHES 10000
 
-/* A sink that receives a listing and keeps the paths that match. */
 struct matcher {
-	struct sink sink;
-	const char *directory; /* ends with a slash */
 	const char *pattern;
-	struct strlist paths;
+	size_t start; /* where the part that it applies to begins in a path */
+	struct strlist *paths;
 };
 
-static int match(struct sink *sink, const struct record *record, struct vitro_error *err)
+static int match(void *context, const char *path, bool is_directory, struct vitro_error *err)
 {
-	struct matcher *matcher = (struct matcher *)sink;
-	const struct strlist *paths = &matcher->paths;
-	AUTO_FREE char *path = NULL;
+	const struct matcher *matcher = context;
+	struct strlist *paths = matcher->paths;
 
-	if (!record->path[0] || record->type == RECORD_FIFO ||
-	    !glob_matches(matcher->pattern, record->path))
-		return 0;
-	path = format_text("%s%s", matcher->directory, record->path);
-	/*
-	 * A directory is copied whole, so its contents, which follow it in the listing, are
-	 * skipped.
-	 */
-	if (path && paths->count > 0 && path_is_within(path, paths->items[paths->count - 1]))
+	(void)is_directory;
+	/* A directory is copied whole, so its contents, which follow it, are skipped. */
+	if (!glob_matches(matcher->pattern, path + matcher->start) ||
+	    (paths->count > 0 && path_is_within(path, paths->items[paths->count - 1])))
 		return 0;
 	if (paths->count == MAX_MATCHES)
 		return error_set(err, VITRO_E_TOO_LARGE, "more than %d paths match", MAX_MATCHES);
-	return strlist_take(&matcher->paths, take_pointer(&path)) < 0 ? error_no_memory(err) : 0;
-}
-
-static int refuse_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		       struct vitro_error *err)
-{
-	(void)sink, (void)offset, (void)bytes, (void)size;
-	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent data in a listing");
-}
-
-static int ignore_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
-{
-	(void)sink, (void)size, (void)err;
-	return 0;
-}
-
-static int ignore_finish(struct sink *sink, struct vitro_error *err)
-{
-	return ignore_end_file(sink, 0, err);
+	return strlist_add(paths, path) < 0 ? error_no_memory(err) : 0;
 }
 
 static int expand_glob(const struct probe_session *session, const char *glob, struct strlist *paths,
@@ -66,22 +41,16 @@ static int expand_glob(const struct probe_session *session, const char *glob, st
 {
 	AUTO_FREE char *clean = path_clean(sandbox_workdir(session->sandbox), glob);
 	AUTO_FREE char *directory = clean ? strndup(clean, glob_fixed_length(clean)) : NULL;
-	struct matcher matcher = {
-		.sink = { .add = match,
-			  .write = refuse_data,
-			  .end_file = ignore_end_file,
-			  .finish = ignore_finish },
-		.directory = directory,
-	};
-	struct get_request get = { .path = directory };
+	struct matcher matcher = { .paths = paths };
 	int status;
 
 	if (!directory)
 		return error_no_memory(err);
-	matcher.pattern = clean + strlen(directory);
-	get.listing_depth = matcher.pattern[0] ? glob_depth(matcher.pattern) : 1;
-	status = files_fetch(sandbox_control_fd(session->sandbox), &get, &matcher.sink, err);
-	*paths = matcher.paths;
+	matcher.start = strlen(directory);
+	matcher.pattern = clean + matcher.start;
+	status = listing_visit(sandbox_control_fd(session->sandbox), directory,
+			       matcher.pattern[0] ? glob_depth(matcher.pattern) : 1, match,
+			       &matcher, err);
 	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
 }
 

@@ -47,6 +47,7 @@ static void add_overview(struct page *page, const json_t *report)
 		{ "version", "Version" },
 		{ "runs", "It runs" },
 		{ "port", "Port" },
+		{ "framework", "Framework" },
 		{ "complete", "Fully explored" },
 		{ "restarts", "Restarts" },
 		{ "engine", "Engine" },
@@ -91,9 +92,25 @@ static void add_unexplored(struct page *page, const json_t *entry)
 	add_span(page, member(entry, "why"));
 }
 
+/* vitro chose these words, so they need no escaping. */
+static void add_words(struct page *page, const char *before, const json_t *words)
+{
+	FOR_EACH (word, words)
+		page_printf(page, "%s%s", word_at ? ", " : before, json_string_value(word));
+}
+
+static void add_route(struct page *page, const json_t *route)
+{
+	add_name(page, member(route, "path"));
+	add_words(page, ": ", member(route, "methods"));
+	add_words(page, "; not confirmed: ", member(route, "unconfirmed"));
+	add_words(page, "; found by ", member(route, "found_by"));
+}
+
 static void add_endpoint(struct page *page, const json_t *endpoint)
 {
-	add_name(page, member(endpoint, "path"));
+	page_printf(page, "- %s ", text_at(endpoint, "method"));
+	add_span(page, member(endpoint, "path"));
 	if (json_is_null(member(endpoint, "status")))
 		page_put(page, ": no answer");
 	else
@@ -175,7 +192,7 @@ static void add_report(struct page *page, const json_t *report, const struct buf
 {
 	static const char *const lists[][2] = {
 		{ "subcommands", "Subcommands" },
-		{ "environment", "Environment variables that the help names" },
+		{ "environment", "Environment variables that the help or the source names" },
 		{ "config_files", "Configuration files that it looked for" },
 		{ "exports", "Exported names" },
 		{ "external_links", "Links to other hosts, not followed" },
@@ -187,6 +204,7 @@ static void add_report(struct page *page, const json_t *report, const struct buf
 	add_section(page, "Notes", member(report, "notes"), add_name);
 	add_section(page, "Not explored", member(report, "unexplored"), add_unexplored);
 	add_crashes(page, observations);
+	add_section(page, "Routes", member(report, "routes"), add_route);
 	add_section(page, "Endpoints", member(report, "endpoints"), add_endpoint);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		add_section(page, lists[i][1], json_object_get(report, lists[i][0]), add_name);

@@ -3,6 +3,7 @@ workflow_sources += files(
   'call_pool.c',
   'clean_sandbox.c',
   'copy_out.c',
+  'listing.c',
   'markdown.c',
   'masking_sink.c',
   'output_directory.c',
@@ -16,15 +17,12 @@ workflow_sources += files(
   'explore/help_subcommands.c',
   'explore/help_text.c',
   'explore/help_variables.c',
-  'explore/http_client.c',
   'explore/library.c',
-  'explore/links.c',
-  'explore/server.c',
-  'explore/web.c',
 )
 
+subdir('web')
+
 workflow_sources += embed.process(
-  data_dir / 'probe/common_urls.list',
   data_dir / 'probe/config_names.list',
   data_dir / 'probe/node_exports.js',
   data_dir / 'probe/python_exports.py',

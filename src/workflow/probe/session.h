@@ -117,6 +117,10 @@ int probe_session_restart(struct probe_session *session, struct vitro_error *err
 /* Leaves the sandbox running. If `port` is set, the target becomes its main program. */
 int probe_session_keep(struct probe_session *session, uint16_t port, struct vitro_error *err);
 void probe_session_end_sandbox(struct probe_session *session);
+bool probe_session_has_writable_mount(const struct probe_session *session);
+/* Stores a command that has the caller's environment and no program. The caller frees it. */
+int probe_session_idle_command(const struct probe_session *session, struct vitro_command **command,
+			       struct vitro_error *err);
 /* Returns a spec for more sandboxes like the session's, but tied and with no published port. */
 int probe_session_scratch_spec(const struct probe_session *session, struct vitro_spec **spec,
 			       struct vitro_error *err);

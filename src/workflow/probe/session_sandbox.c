@@ -39,6 +39,24 @@ static int adapt_spec(const struct probe_session *session, struct vitro_spec *sp
 	return add_tmpfs(spec, OUTPUT_PATH, "size=512m,nosuid", err);
 }
 
+bool probe_session_has_writable_mount(const struct probe_session *session)
+{
+	const struct sandbox_config *config = spec_config(session->spec);
+
+	for (size_t i = 0; i < config->share_count; i++)
+		if (config->shares[i].writable)
+			return true;
+	return false;
+}
+
+int probe_session_idle_command(const struct probe_session *session, struct vitro_command **command,
+			       struct vitro_error *err)
+{
+	if (!(*command = vitro_command_copy(session->model)))
+		return error_no_memory(err);
+	return command_set_argv(*command, &(struct strlist){ 0 }, err);
+}
+
 int probe_session_scratch_spec(const struct probe_session *session, struct vitro_spec **spec,
 			       struct vitro_error *err)
 {

@@ -36,6 +36,14 @@ class Record:
     def statuses(self):
         return {endpoint["path"]: endpoint["status"] for endpoint in self["endpoints"]}
 
+    @property
+    def routes(self):
+        return {route["path"]: route["methods"] for route in self["routes"]}
+
+    @property
+    def unexplored(self):
+        return {entry["what"]: entry["why"] for entry in self["unexplored"]}
+
     def text(self, name):
         return (self.directory / name).read_text(errors="replace")
 

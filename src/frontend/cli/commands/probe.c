@@ -132,6 +132,20 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 		fputc('\n', out);
 }
 
+static void print_routes(FILE *out, const json_t *routes)
+{
+	FOR_EACH (route, routes) {
+		if (route_at == MAX_SHOWN) {
+			fprintf(out, "  and %zu more\n", json_array_size(routes) - MAX_SHOWN);
+			break;
+		}
+		fputs(route_at ? " " : "Routes:\n ", out);
+		FOR_EACH (method, member(route, "methods"))
+			fprintf(out, "%s%s", method_at ? "," : " ", json_string_value(method));
+		text_write_between(out, " ", text_at(route, "path"), "\n");
+	}
+}
+
 static void print_summary(FILE *out, const json_t *report)
 {
 	fprintf(out, "Status: %s\nType: %s\n", text_at(report, "status"),
@@ -139,6 +153,7 @@ static void print_summary(FILE *out, const json_t *report)
 	print_list(out, "Subcommands", member(report, "subcommands"), NULL);
 	print_list(out, "Exports", member(report, "exports"), NULL);
 	print_list(out, "Endpoints", member(report, "endpoints"), "path");
+	print_routes(out, member(report, "routes"));
 	fprintf(out, "Observations: %zu\n", json_array_size(member(report, "observations")));
 	text_write_between(out, "Report: ", text_at(report, "out"), "/report.md\n");
 }

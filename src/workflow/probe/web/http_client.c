@@ -1,4 +1,4 @@
-#include "workflow/probe/explore/http_client.h"
+#include "workflow/probe/web/http_client.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,6 +30,9 @@
 	X(curl_easy_getinfo)        \
 	X(curl_easy_strerror)       \
 	X(curl_easy_cleanup)        \
+	X(curl_easy_unescape)       \
+	X(curl_slist_append)        \
+	X(curl_slist_free_all)      \
 	X(curl_url)                 \
 	X(curl_url_get)             \
 	X(curl_url_set)             \
@@ -37,6 +40,7 @@
 	X(curl_free)
 
 #define MAX_HEAD (256U << 10)
+#define MAX_COOKIES 50
 #define ORIGIN "http://127.0.0.1:%u"
 
 struct http_client {
@@ -47,6 +51,7 @@ struct transfer {
 	const struct http_client *lib;
 	CURLM *multi;
 	CURL *easy;
+	struct curl_slist *headers;
 	int listener; /* until libcurl has connected */
 	struct sockaddr_un address;
 	int watched;
@@ -75,6 +80,36 @@ void response_release(struct response *response)
 	*response = (struct response){ 0 };
 }
 
+struct slice response_header(const struct response *response, const char *name)
+{
+	struct slice head = { buffer_text(&response->head), response->head.size };
+
+	while (head.size > 0) {
+		struct slice value = slice_split(&head, '\n');
+		const struct slice own = slice_split(&value, ':');
+
+		if (own.size == strlen(name) && strncasecmp(own.at, name, own.size) == 0)
+			return slice_trim(value);
+	}
+	return slice_of(NULL);
+}
+
+/* The name and the value are the last two of a cookie's fields. */
+struct slice cookie_name(const char *cookie)
+{
+	const char *tab = strrchr(cookie, '\t');
+	const char *before = tab ? memrchr(cookie, '\t', (size_t)(tab - cookie)) : NULL;
+
+	return before ? slice_between(before + 1, tab) : slice_of("");
+}
+
+const char *cookie_value(const char *cookie)
+{
+	const char *tab = strrchr(cookie, '\t');
+
+	return tab ? tab + 1 : "";
+}
+
 static void transfer_release(struct transfer *transfer)
 {
 	if (transfer->multi && transfer->easy)
@@ -82,6 +117,7 @@ static void transfer_release(struct transfer *transfer)
 	transfer->lib->curl_easy_cleanup(transfer->easy);
 	if (transfer->multi)
 		transfer->lib->curl_multi_cleanup(transfer->multi);
+	transfer->lib->curl_slist_free_all(transfer->headers);
 	close_fd(&transfer->listener);
 	duplex_close(&transfer->relay);
 }
@@ -142,12 +178,38 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *response)
 			      one * size);
 }
 
-static bool prepare(struct transfer *transfer, const char *url)
+#define SET(option, value) (lib->curl_easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
+
+static bool add_header(struct transfer *transfer, const char *header)
+{
+	struct curl_slist *longer = transfer->lib->curl_slist_append(transfer->headers, header);
+
+	if (longer)
+		transfer->headers = longer;
+	return longer;
+}
+
+static bool set_content(struct transfer *transfer, const struct http_request *request)
+{
+	const struct http_client *lib = transfer->lib;
+	CURL *easy = transfer->easy;
+	/* An empty name reads no file, and turns cookies on. */
+	bool is_set = SET(COOKIEFILE, "") && SET(CUSTOMREQUEST, request->method) &&
+		      (!request->body || SET(POSTFIELDS, request->body)) &&
+		      add_header(transfer, "Expect:");
+
+	for (size_t i = 0; is_set && i < request->cookies->count; i++)
+		is_set = SET(COOKIELIST, request->cookies->items[i]);
+	for (size_t i = 0; is_set && i < request->headers->count; i++)
+		is_set = add_header(transfer, request->headers->items[i]);
+	return is_set && SET(HTTPHEADER, transfer->headers);
+}
+
+static bool prepare(struct transfer *transfer, const char *url, const struct http_request *request)
 {
 	const struct http_client *lib = transfer->lib;
 	CURL *easy = transfer->easy = lib->curl_easy_init();
 
-#define SET(option, value) (lib->curl_easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
 	transfer->multi = lib->curl_multi_init();
 	return easy && transfer->multi && SET(OPENSOCKETFUNCTION, make_socket) &&
 	       SET(OPENSOCKETDATA, transfer) &&
@@ -155,7 +217,7 @@ static bool prepare(struct transfer *transfer, const char *url)
 	       SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(NOSIGNAL, 1L) &&
 	       SET(USERAGENT, "vitro") && SET(HEADERFUNCTION, on_header) &&
 	       SET(HEADERDATA, transfer->response) && SET(WRITEFUNCTION, on_body) &&
-	       SET(WRITEDATA, transfer->response) &&
+	       SET(WRITEDATA, transfer->response) && set_content(transfer, request) &&
 	       lib->curl_multi_add_handle(transfer->multi, easy) == CURLM_OK;
 }
 
@@ -229,13 +291,27 @@ static int read_response_info(const struct transfer *transfer, struct vitro_erro
 	return 0;
 }
 
-int http_client_get(struct http_client *client, const struct destination *to,
-		    const struct loop_hooks *hooks, struct response *response,
-		    struct vitro_error *err)
+static int read_cookies(const struct transfer *transfer, struct strlist *cookies)
+{
+	struct curl_slist *list = NULL;
+	int status = 0;
+
+	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_COOKIELIST, &list);
+	strlist_release(cookies);
+	for (const struct curl_slist *at = list; at && cookies->count < MAX_COOKIES && status == 0;
+	     at = at->next)
+		status = strlist_add(cookies, at->data);
+	transfer->lib->curl_slist_free_all(list);
+	return status;
+}
+
+int http_client_send(struct http_client *client, const struct http_request *request,
+		     const struct loop_hooks *hooks, struct response *response,
+		     struct vitro_error *err)
 {
 	HOLD_SIGPIPE;
-	const uint64_t deadline = clock_after_ms(to->timeout_ms);
-	AUTO_FREE char *url = format_text(ORIGIN "%s", to->port, to->path);
+	const uint64_t deadline = clock_after_ms(request->timeout_ms);
+	AUTO_FREE char *url = format_text(ORIGIN "%s", request->port, request->path);
 	AUTO(transfer_release)
 	struct transfer transfer = {
 		.lib = client,
@@ -246,16 +322,18 @@ int http_client_get(struct http_client *client, const struct destination *to,
 	};
 	struct duplex *relay = &transfer.relay;
 
-	if (control_dial(to->control_fd, to->port, deadline, &relay->to_pipe, &relay->from_pipe,
-			 NULL) < 0) {
+	if (control_dial(request->control_fd, request->port, deadline, &relay->to_pipe,
+			 &relay->from_pipe, NULL) < 0) {
 		end_response(response, RESPONSE_REFUSED, "nothing accepts on the port");
 		return 0;
 	}
 	if (open_listener(&transfer) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	if (!url || !prepare(&transfer, url))
+	if (!url || !prepare(&transfer, url, request))
 		return error_set(err, VITRO_E_IO, "cannot set libcurl up");
 	TRY(run_transfer(&transfer, hooks, deadline, err));
+	if (read_cookies(&transfer, request->cookies) < 0)
+		return error_no_memory(err);
 	return read_response_info(&transfer, err);
 }
 
@@ -269,6 +347,16 @@ char *http_client_encode(const char *text)
 		if (buffer_printf(&encoded, *at > ' ' && *at < 0x7f ? "%c" : "%%%02X", *at) < 0)
 			return NULL;
 	return take_pointer(&encoded.data);
+}
+
+char *http_client_decode(const struct http_client *client, struct slice text)
+{
+	char *decoded =
+		text.size ? client->curl_easy_unescape(NULL, text.at, (int)text.size, NULL) : NULL;
+	char *copy = decoded || !text.size ? strdup(decoded ? decoded : "") : NULL;
+
+	client->curl_free(decoded);
+	return copy;
 }
 
 /* A part that is missing is "". */
@@ -306,10 +394,10 @@ static enum link_kind classify(const struct http_client *lib, CURLU *url, uint16
 	return !*resolved ? LINK_IGNORED : is_own ? LINK_OWN : LINK_EXTERNAL;
 }
 
-enum link_kind http_client_resolve(const struct http_client *client, const struct destination *from,
-				   const char *link, char **resolved)
+enum link_kind http_client_resolve(const struct http_client *client, uint16_t port,
+				   const char *page, const char *link, char **resolved)
 {
-	AUTO_FREE char *base = format_text(ORIGIN "%s", from->port, from->path);
+	AUTO_FREE char *base = format_text(ORIGIN "%s", port, page);
 	AUTO_FREE char *encoded = http_client_encode(link);
 	const char *colon = link + strcspn(link, ":/?#");
 	/* Some versions of libcurl take mailto: and its like for the start of a path. */
@@ -320,7 +408,7 @@ enum link_kind http_client_resolve(const struct http_client *client, const struc
 	if (url && base && encoded && encoded[0] && is_for_web &&
 	    client->curl_url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
 	    client->curl_url_set(url, CURLUPART_URL, encoded, 0) == CURLUE_OK)
-		kind = classify(client, url, from->port, resolved);
+		kind = classify(client, url, port, resolved);
 	client->curl_url_cleanup(url);
 	return kind;
 }

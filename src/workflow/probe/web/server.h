@@ -14,6 +14,7 @@ struct server_stream {
 /* A zeroed struct with only its session set is a server that is not running. */
 struct server {
 	struct probe_session *session;
+	const struct vitro_sandbox *sandbox;
 	struct vitro_process *process;
 	struct vitro_cancel *cancel;
 	struct server_stream streams[2];
@@ -21,8 +22,9 @@ struct server {
 	bool has_ended;
 };
 
-/* Returns once the server listens, exits or times out. */
-int server_start(struct server *server, struct vitro_error *err);
+/* Returns once the server listens, exits or times out. `env` has more variables, or is NULL. */
+int server_start(struct server *server, const struct vitro_sandbox *sandbox,
+		 const struct strlist *env, struct vitro_error *err);
 bool server_accepts(const struct server *server);
 void server_await_end(struct server *server, uint64_t most_ms);
 /*

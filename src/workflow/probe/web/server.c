@@ -1,4 +1,4 @@
-#include "workflow/probe/explore/server.h"
+#include "workflow/probe/web/server.h"
 
 #include "base/clock.h"
 #include "base/descriptor.h"
@@ -53,7 +53,7 @@ static void poll_server(struct server *server)
 
 static bool accepts(const struct server *server, uint16_t port)
 {
-	return port && control_dial(sandbox_control_fd(server->session->sandbox), port,
+	return port && control_dial(sandbox_control_fd(server->sandbox), port,
 				    clock_after_ms(SUPERVISOR_TIMEOUT_MS), NULL, NULL, NULL) == 0;
 }
 
@@ -87,7 +87,7 @@ static uint16_t find_port(struct server *server)
 	return 0;
 }
 
-static int spawn(struct server *server, struct vitro_error *err)
+static int spawn(struct server *server, const struct strlist *env, struct vitro_error *err)
 {
 	struct probe_session *session = server->session;
 	AUTO_COMMAND struct vitro_command *command = NULL;
@@ -98,9 +98,11 @@ static int spawn(struct server *server, struct vitro_error *err)
 		return error_from_errno(err, "cannot make a cancel token");
 	TRY(command_make((const char *const *)session->target.command.items, 0, 0, server->cancel,
 			 &command, err));
+	if (env)
+		TRY(command_extend_env(command, env, err));
 	TRY(vitro_command_set_input(command, "", 0, err));
 	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
-	TRY(vitro_sandbox_spawn(session->sandbox, command, &server->process, err));
+	TRY(vitro_sandbox_spawn(server->sandbox, command, &server->process, err));
 	input = vitro_process_take_stream(server->process, VITRO_STDIN);
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
 		struct server_stream *stream = &server->streams[i];
@@ -115,11 +117,13 @@ static int spawn(struct server *server, struct vitro_error *err)
 	return 0;
 }
 
-int server_start(struct server *server, struct vitro_error *err)
+int server_start(struct server *server, const struct vitro_sandbox *sandbox,
+		 const struct strlist *env, struct vitro_error *err)
 {
 	const uint64_t deadline = clock_after_ms(probe_session_timeout_ms(server->session));
 
-	TRY(spawn(server, err));
+	server->sandbox = sandbox;
+	TRY(spawn(server, env, err));
 	while (!(server->port = find_port(server)) && !server->has_ended &&
 	       clock_now() < deadline &&
 	       probe_session_progress(server->session, "exploring",

@@ -1,0 +1,32 @@
+workflow_sources += files(
+  'answer.c',
+  'declared_routes.c',
+  'exchange.c',
+  'follow.c',
+  'http_client.c',
+  'queue.c',
+  'route_hooks.c',
+  'routes.c',
+  'server.c',
+  'server_runs.c',
+  'source_files.c',
+  'web.c',
+  'parse/form.c',
+  'parse/html.c',
+  'parse/links.c',
+  'parse/openapi.c',
+  'parse/route_template.c',
+  'parse/script_links.c',
+  'parse/source.c',
+  'parse/source_paths.c',
+  'parse/source_variables.c',
+  'parse/tokens.c',
+)
+
+workflow_sources += embed.process(
+  data_dir / 'probe/common_urls.list',
+  data_dir / 'probe/express_routes.js',
+  data_dir / 'probe/python_routes.py',
+  data_dir / 'probe/sample_values.list',
+  preserve_path_from: meson.project_source_root(),
+)
