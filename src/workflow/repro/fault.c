@@ -11,9 +11,9 @@ static const struct {
 	const char *class;
 } abort_classes[] = {
 	{ "stack_chk_fail", "stack-smashing" }, { "stack_chk_fail_local", "stack-smashing" },
-	{ "chk_fail", "buffer-overflow" },	  { "malloc_printerr", "heap-corruption" },
-	{ "malloc", "heap-corruption" },	  { "calloc", "heap-corruption" },
-	{ "realloc", "heap-corruption" },	  { "free", "heap-corruption" },
+	{ "chk_fail", "buffer-overflow" },	{ "malloc_printerr", "heap-corruption" },
+	{ "malloc", "heap-corruption" },	{ "calloc", "heap-corruption" },
+	{ "realloc", "heap-corruption" },	{ "free", "heap-corruption" },
 	{ "cfree", "heap-corruption" },
 };
 
