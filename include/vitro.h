@@ -1030,6 +1030,15 @@ int vitro_repro_set_fixed_image(struct vitro_repro *repro, const char *image,
 				struct vitro_error *err);
 int vitro_repro_set_fixed_program(struct vitro_repro *repro, const char *program,
 				  struct vitro_error *err);
+/* Sets how long after a connection a server's death still counts. The default is 2 seconds. */
+int vitro_repro_set_linger(struct vitro_repro *repro, uint64_t ms, struct vitro_error *err);
+/*
+ * Shrinks an input that crashes, or the smallest of each distinct crash, for up to `timeout_ms`
+ * each, or 0 for no limit. The results are new files in `directory`, which the member "minimized"
+ * of the report or of the summary's groups names. A NULL `directory` turns it off.
+ */
+int vitro_repro_set_minimize(struct vitro_repro *repro, const char *directory, uint64_t timeout_ms,
+			     struct vitro_error *err);
 
 /* Returns the vitro.repro/1 report for one input. An unmet expectation is not an error. */
 int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *spec,

@@ -43,6 +43,7 @@ FILES = {
     "hello.c": b"int main(void) { return 0; }\n",
     "Makefile": b"test:\n\ttouch tested\n",
     "parser.c": b"int main(int argc, char **argv) { return argv[argc][0]; }\n",
+    "app.py": b"raise KeyError\n",
     "crash.bin": b"x",
     "crashes/1": b"x",
     "jobs.jsonl": b'{"argv": ["true"]}\n',

@@ -290,30 +290,6 @@ def test_resuming_after_a_rebuild_is_refused(target, work, flags, rebuilt):
 
 
 @once
-@pytest.mark.tools
-def test_server_that_dies_late_keeps_its_report(vitro, work):
-    # It dies once the first input's record is there, and takes no connection until then.
-    server = """if 1:
-        import os, socket, sys, time
-        with socket.create_server(("127.0.0.1", 7000)) as port, port.accept()[0] as line:
-            must_die = line.recv(9) == b"late"
-        while not (must_die and os.path.getsize("/out/results")):
-            time.sleep(0.05)
-        with open(os.environ["ASAN_OPTIONS"].split('"')[-2] + ".1", "w") as log:
-            log.write(sys.argv[1])
-        os.abort()"""
-    (work / "out").mkdir()
-    first, second = Repro(vitro).each(
-        ["python3", "-Sc", server, FORGED.decode()], ["late", "next"], "--service", "7000",
-        "-v", "out:/out:rw", "--results", "out/results", "--summary", "summary").values()
-    assert (first["status"], first["service"]["earlier_death"]) == ("clean", None)
-    assert (second["status"], second["service"]["died_earlier"]) == ("clean", True)
-    death = second["service"]["earlier_death"]
-    assert (death["status"], death["sanitizer"]["crash_site"]) == ("crash", "forged")
-    assert schemas.parse("repro", (work / "summary").read_bytes())["late_deaths"] == 1
-
-
-@once
 def test_service_that_never_listens_is_incomplete(target):
     def serve(script, timeout):
         record = target.one(script, b"", "--service", "7000", "--timeout", timeout, status=FAILURE)

@@ -183,7 +183,8 @@ class TestOnOneEngine:
     @pytest.mark.kept_on("sanitized")
     def test_service_that_loses_a_child_is_replaced(self, repro, asan):
         child, after = repro.each(["./bugs", "--serve", "7000"], ["in_child", "x"],
-                                  "--copy", asan, "--service", "7000").values()
+                                  "--copy", asan, "--service", "7000",
+                                  "--linger", "0").values()
         assert (child["status"], child["service"]["died"]) == ("crash", False)
         assert child["sanitizer"]["crash_site"] == "heap_overflow" and child["fault"]["in_child"]
         assert (after["status"], after["service"]["reply"]) == ("clean", "1: 1 bytes\n")

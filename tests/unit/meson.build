@@ -36,6 +36,7 @@ unit_tests = {
   'workflow/probe': ['output_directory'],
   'workflow/probe/explore': ['config_path', 'help_text'],
   'workflow/probe/web/parse': ['links', 'source'],
+  'workflow/repro/minimize': ['cuts'],
   'workflow/repro/parse': ['parser'],
   'workflow/repro/parse/runtimes': ['reports'],
   'workflow/scheduler': ['scheduler'],

@@ -12,6 +12,11 @@
 
 void corpus_release(struct corpus *corpus)
 {
+	for (size_t i = 0; i < corpus->count; i++) {
+		if (corpus->entries[i].kept)
+			buffer_release(corpus->entries[i].kept);
+		free(corpus->entries[i].kept);
+	}
 	buffer_release(&corpus->names);
 	free(corpus->entries);
 }
@@ -23,7 +28,9 @@ static int add_entry(struct corpus *corpus, const char *path, const char *below,
 
 	if (!entry)
 		return -1;
-	*entry = (struct corpus_entry){ corpus->names.size, cause, .was_named = !below[0] };
+	*entry = (struct corpus_entry){ .name = corpus->names.size,
+					.cause = cause,
+					.was_named = !below[0] };
 	TRY(buffer_printf(&corpus->names, "%s%s%s", path, needs_slash ? "/" : "", below));
 	return buffer_append(&corpus->names, "", 1);
 }
@@ -119,4 +126,31 @@ int corpus_read(const struct corpus *corpus, size_t index, int cancel_fd, struct
 				 "%s is larger than the limit for an input, %s", path,
 				 describe_size(MAX_INPUT_BYTES).text);
 	return 0;
+}
+
+bool corpus_is_file(const struct corpus *corpus, size_t index)
+{
+	struct stat st;
+
+	return stat(corpus_name(corpus, index), &st) == 0 && S_ISREG(st.st_mode);
+}
+
+int corpus_keep(struct corpus *corpus, size_t index, const struct buffer *bytes)
+{
+	struct buffer **kept = &corpus->entries[index].kept;
+
+	if (corpus_is_file(corpus, index))
+		return 0;
+	*kept = calloc(1, sizeof(**kept));
+	return *kept ? buffer_append(*kept, buffer_text(bytes), bytes->size) : -1;
+}
+
+int corpus_read_again(const struct corpus *corpus, size_t index, struct buffer *bytes,
+		      struct vitro_error *err)
+{
+	const struct buffer *kept = corpus->entries[index].kept;
+
+	if (!kept)
+		return corpus_read(corpus, index, -1, bytes, err);
+	return buffer_append(bytes, buffer_text(kept), kept->size) < 0 ? error_no_memory(err) : 0;
 }

@@ -11,6 +11,7 @@ struct corpus_entry {
 	size_t name; /* offset in `names` */
 	int cause;   /* the errno if it is a directory that could not be listed */
 	bool was_named;
+	struct buffer *kept; /* a pipe's bytes, if they are needed again */
 };
 
 struct corpus {
@@ -37,3 +38,9 @@ static inline const char *corpus_name(const struct corpus *corpus, size_t index)
 /* Waits for a pipe that was named explicitly, until `cancel_fd` is readable. */
 int corpus_read(const struct corpus *corpus, size_t index, int cancel_fd, struct buffer *bytes,
 		struct vitro_error *err);
+/* Returns whether the entry is a plain file, which can be read any number of times. */
+bool corpus_is_file(const struct corpus *corpus, size_t index);
+/* Keeps a copy of what corpus_read() gave, if it cannot give that again. */
+int corpus_keep(struct corpus *corpus, size_t index, const struct buffer *bytes);
+int corpus_read_again(const struct corpus *corpus, size_t index, struct buffer *bytes,
+		      struct vitro_error *err);

@@ -6,7 +6,9 @@
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/spec.h"
 #include "workflow/repro/corpus.h"
+#include "workflow/repro/minimize/groups.h"
 #include "workflow/repro/programs.h"
+#include "workflow/repro/read_ahead.h"
 #include "workflow/repro/service.h"
 #include "workflow/repro/session.h"
 #include "workflow/repro/summary.h"
@@ -19,6 +21,7 @@
 struct repro_jobs {
 	struct session session;
 	struct corpus corpus;
+	struct read_ahead ahead;
 	struct repro_summary summary;
 	struct run_settings settings;
 	size_t total;
@@ -30,6 +33,7 @@ struct repro_jobs {
 
 struct input {
 	const char *name; /* NULL if there is no input */
+	size_t index;
 	struct buffer bytes;
 	struct vitro_error *failure; /* set if it could not be read */
 };
@@ -37,6 +41,7 @@ struct input {
 static void repro_jobs_release(struct repro_jobs *jobs)
 {
 	session_release(&jobs->session);
+	read_ahead_release(&jobs->ahead);
 	corpus_release(&jobs->corpus);
 	repro_summary_release(&jobs->summary);
 	run_settings_release(&jobs->settings);
@@ -101,6 +106,7 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 	if (!input)
 		return error_no_memory(err);
 	jobs->next++;
+	input->index = index;
 	input->name = name_at(jobs, index);
 	if (input->name &&
 	    corpus_read(&jobs->corpus, index, cancel_poll_fd(command_cancel(jobs->session.command)),
@@ -112,12 +118,31 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 			return error_no_memory(err);
 		}
 		error_copy(input->failure, &failure);
+	} else if (jobs->session.target.repro->minimize_directory &&
+		   corpus_keep(&jobs->corpus, index, &input->bytes) < 0) {
+		free_input(input);
+		return error_no_memory(err);
 	}
 	job->data = input;
 	job->digest = digest_add(digest_text(jobs->digest, input->name), buffer_text(&input->bytes),
 				 input->bytes.size);
 	job->digest = (jobs->digest & OPTIONS_DIGEST_BITS) | (job->digest & ~OPTIONS_DIGEST_BITS);
 	return 1;
+}
+
+/* With a fix, every input has a server of its own, so there is no doubt about which killed it. */
+static int try_input(struct repro_jobs *jobs, const struct input *input, json_t **record,
+		     struct vitro_error *err)
+{
+	const struct slice bytes = { buffer_text(&input->bytes), input->bytes.size };
+	struct session *session = &jobs->session;
+	AUTO_SERIES struct series series = { 0 };
+
+	if (!session->target.repro->port || repro_has_fix(session->target.repro))
+		return session_try(session, input->name, bytes, record, err);
+	TRY(read_ahead_take(&jobs->ahead, &session->target, &jobs->corpus, input->index, bytes,
+			    &series, err));
+	return session_record(session, input->name, bytes, &series, record, err);
 }
 
 static int run_input(void *context, void *job, json_t **record, struct vitro_error *err)
@@ -127,9 +152,7 @@ static int run_input(void *context, void *job, json_t **record, struct vitro_err
 
 	if (input->failure)
 		return error_copy(err, input->failure);
-	TRY(session_try(&jobs->session, input->name,
-			(struct slice){ buffer_text(&input->bytes), input->bytes.size }, record,
-			err));
+	TRY(try_input(jobs, input, record, err));
 	if (jobs->programs[0] &&
 	    json_object_set_new(*record, "programs_digest", json_string(jobs->programs)) < 0)
 		return error_no_memory(err);
@@ -242,6 +265,8 @@ static int add_own_flags(struct run_settings *settings, const struct vitro_repro
 	TRY(run_settings_add_number(settings, "sanitizer", repro->sanitizer));
 	TRY(run_settings_add_number(settings, "detect-leaks", repro->detects_leaks));
 	TRY(run_settings_add_number(settings, "trust-stderr", repro->trusts_stderr));
+	if (repro->linger_ms != DEFAULT_LINGER_MS)
+		TRY(run_settings_add_number(settings, "linger", repro->linger_ms + 1));
 	return run_settings_add_number(settings, "runs", repro->runs);
 }
 
@@ -279,6 +304,11 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 		.free_job = free_input,
 		.note = on_record,
 	};
+	const struct minimize_request model = { .target = &jobs.session.target,
+						.spec = spec,
+						.cancel = command_cancel(command),
+						.schedule = schedule };
+	AUTO_JSON json_t *report = NULL;
 	bool prestarts;
 	int stopped;
 
@@ -312,6 +342,9 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 	service_stop(&jobs.session.target);
 	service_stop(&jobs.session.fixed);
 	TRY(stopped);
-	TRY(json_report(repro_summary_to_json(&jobs.summary), summary, err));
+	report = repro_summary_to_json(&jobs.summary);
+	if (report && !stopped && repro->minimize_directory)
+		TRY(stopped = minimize_groups(&model, &jobs.corpus, report, err));
+	TRY(json_report(take_pointer(&report), summary, err));
 	return stopped;
 }

@@ -11,7 +11,7 @@ struct vitro_repro *vitro_repro_new(void)
 	struct vitro_repro *repro = calloc(1, sizeof(*repro));
 
 	if (repro)
-		repro->runs = 1;
+		*repro = (struct vitro_repro){ .runs = 1, .linger_ms = DEFAULT_LINGER_MS };
 	return repro;
 }
 
@@ -25,6 +25,7 @@ void vitro_repro_free(struct vitro_repro *repro)
 	free(repro->poc_path);
 	free(repro->fixed_image);
 	free(repro->fixed_program);
+	free(repro->minimize_directory);
 	free(repro);
 }
 
@@ -117,6 +118,23 @@ int vitro_repro_set_fixed_program(struct vitro_repro *repro, const char *program
 	return set_text(&repro->fixed_program, program, err);
 }
 
+int vitro_repro_set_linger(struct vitro_repro *repro, uint64_t ms, struct vitro_error *err)
+{
+	TRY(check_duration("the time to linger", ms, err));
+	repro->linger_ms = ms;
+	return 0;
+}
+
+int vitro_repro_set_minimize(struct vitro_repro *repro, const char *directory, uint64_t timeout_ms,
+			     struct vitro_error *err)
+{
+	if (directory && !directory[0])
+		return error_set(err, VITRO_E_USAGE, "the directory's name is empty");
+	TRY(check_duration("the time to minimize", timeout_ms, err));
+	repro->minimize_ms = timeout_ms;
+	return set_text(&repro->minimize_directory, directory, err);
+}
+
 int repro_check(const struct vitro_repro *repro, struct vitro_error *err)
 {
 	const char *other = repro->delivery == VITRO_ON_STDIN	? "--stdin"
@@ -125,6 +143,9 @@ int repro_check(const struct vitro_repro *repro, struct vitro_error *err)
 
 	if (other && repro->port)
 		return error_set(err, VITRO_E_USAGE, "--service and %s exclude each other", other);
+	if (repro->minimize_directory && repro->delivery == VITRO_NO_INPUT)
+		return error_set(err, VITRO_E_USAGE,
+				 "--minimize and --no-input exclude each other");
 	if (repro->poc_path && (other || repro->port))
 		return error_set(err, VITRO_E_USAGE, "--poc-mount and %s exclude each other",
 				 other ? other : "--service");

@@ -5,6 +5,7 @@
 #include "workflow/repro/parse/report.h"
 
 #define DEFAULT_POC_PATH "/poc"
+#define DEFAULT_LINGER_MS 2000
 #define POC_TOKEN "{poc}"
 
 struct vitro_repro {
@@ -19,6 +20,9 @@ struct vitro_repro {
 	size_t expectation_count;
 	char *fixed_image;
 	char *fixed_program;
+	uint64_t linger_ms;
+	char *minimize_directory; /* NULL unless crashes are to be minimized */
+	uint64_t minimize_ms;	  /* 0 for no limit */
 };
 
 /* Fails if the options conflict. */

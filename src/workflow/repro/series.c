@@ -138,11 +138,12 @@ static json_t *judged_to_json(const struct judged_trial *judged)
 static json_t *service_to_json(const struct series *series)
 {
 	const struct exchange *exchange = &series->worst.trial.exchange;
-	AUTO_JSON json_t *service = json_pack(
-		"{sb sb sb so}", "connected", exchange->has_connected, "died", exchange->has_died,
-		"died_earlier", series->earlier_death.is_set, "earlier_death",
-		series->earlier_death.is_set ? judged_to_json(&series->earlier_death)
-					     : json_null());
+	AUTO_JSON json_t *service =
+		json_pack("{sb sb sb sb so}", "connected", exchange->has_connected, "died",
+			  exchange->has_died, "needs_earlier_inputs", series->needs_earlier_inputs,
+			  "died_earlier", series->earlier_death.is_set, "earlier_death",
+			  series->earlier_death.is_set ? judged_to_json(&series->earlier_death)
+						       : json_null());
 
 	return output_add_json(service, "reply", &exchange->reply) < 0 ? NULL
 								       : take_pointer(&service);

@@ -21,6 +21,7 @@ struct series {
 	/* Each holds the first trial that had the most severe status. */
 	struct judged_trial worst;
 	struct judged_trial earlier_death; /* a server that died between two connections */
+	bool needs_earlier_inputs;	   /* the server crashes only if it was sent those first */
 };
 
 #define AUTO_SERIES AUTO(series_release)

@@ -5,8 +5,10 @@
 #include "sandbox/accessors/spec.h"
 #include "sandbox/observe/observe.h"
 #include "sandbox/process/fault.h"
-#include "workflow/repro/series.h"
+#include "workflow/repro/minimize/minimize.h"
+#include "workflow/repro/minimize/output.h"
 #include "workflow/repro/service.h"
+#include "json/members.h"
 
 static int find_pool(struct session *session, const struct vitro_spec *spec,
 		     struct scheduler *scheduler, struct vitro_pool **pool, struct vitro_error *err)
@@ -39,6 +41,8 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 		return error_set(
 			err, VITRO_E_USAGE,
 			"a crash cannot be reproduced on a terminal, which joins the streams");
+	if (repro->minimize_directory)
+		TRY(minimized_directory_prepare(repro->minimize_directory, err));
 	session->command = vitro_command_copy(command);
 	if (!session->command)
 		return error_no_memory(err);
@@ -53,7 +57,8 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	session->target = (struct repro_target){ .repro = repro,
 						 .command = session->command,
 						 .timeout_ms = command_timeout_ms(command),
-						 .max_output = command_max_output(command) };
+						 .max_output = command_max_output(command),
+						 .linger_ms = repro->linger_ms };
 	TRY(find_pool(session, spec, scheduler, &session->target.pool, err));
 	if (!repro_has_fix(repro))
 		return 0;
@@ -122,24 +127,48 @@ static int try_fix(struct session *session, struct slice input, const struct ser
 	return 0;
 }
 
-int session_try(struct session *session, const char *name, struct slice input, json_t **record,
-		struct vitro_error *err)
+int session_record(struct session *session, const char *name, struct slice input,
+		   const struct series *series, json_t **record, struct vitro_error *err)
 {
 	const struct vitro_repro *repro = session->target.repro;
 	AUTO_JSON json_t *made = json_pack("{ss}", "schema", REPRO_SCHEMA);
-	AUTO_SERIES struct series series = { 0 };
 	const int64_t size = repro->delivery == VITRO_NO_INPUT ? -1 : (int64_t)input.size;
 
-	TRY(series_run(&session->target, input, &series, err));
 	if (json_object_update_new(made, input_to_json(name)) < 0 ||
 	    json_object_set_new(made, "input_bytes", json_integer_or_null(size)) < 0 ||
-	    json_object_update_new(made, series_to_json(&series)) < 0 ||
-	    json_object_set_new(made, "expectations", expectations_to_json(repro, &series)) < 0)
+	    json_object_update_new(made, series_to_json(series)) < 0 ||
+	    json_object_set_new(made, "expectations", expectations_to_json(repro, series)) < 0)
 		return error_no_memory(err);
 	if (session->fixed.pool)
-		TRY(try_fix(session, input, &series, made, err));
+		TRY(try_fix(session, input, series, made, err));
 	*record = take_pointer(&made);
 	return 0;
+}
+
+int session_try(struct session *session, const char *name, struct slice input, json_t **record,
+		struct vitro_error *err)
+{
+	AUTO_SERIES struct series series = { 0 };
+
+	TRY(series_run(&session->target, input, &series, err));
+	return session_record(session, name, input, &series, record, err);
+}
+
+static int add_minimized(struct session *session, const struct vitro_spec *spec, struct slice input,
+			 json_t *record, struct vitro_error *err)
+{
+	const struct minimize_request request = { .target = &session->target,
+						  .spec = spec,
+						  .cancel = command_cancel(session->command),
+						  .name = "input",
+						  .input = input,
+						  .token = text_at(record,
+								   "sanitizer.dedup_token") };
+	json_t *minimized;
+
+	service_stop(&session->target);
+	TRY(minimize(&request, &minimized, err));
+	return json_object_set_new(record, "minimized", minimized) < 0 ? error_no_memory(err) : 0;
 }
 
 int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *spec,
@@ -148,9 +177,12 @@ int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *sp
 {
 	ENTER_SCOPE(spec_scope(spec));
 	AUTO_SESSION struct session session = { 0 };
-	json_t *record;
+	const struct slice bytes = { size ? input : "", size };
+	AUTO_JSON json_t *record = NULL;
 
 	TRY(session_open(&session, repro, spec, command, command_cancel(command), NULL, err));
-	TRY(session_try(&session, NULL, (struct slice){ size ? input : "", size }, &record, err));
-	return json_report(record, json, err);
+	TRY(session_try(&session, NULL, bytes, &record, err));
+	if (repro->minimize_directory && member_equals(record, "status", "crash"))
+		TRY(add_minimized(&session, spec, bytes, record, err));
+	return json_report(take_pointer(&record), json, err);
 }

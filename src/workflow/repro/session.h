@@ -1,7 +1,7 @@
 /* Holds the target and its fixed version, ready to run inputs. */
 #pragma once
 
-#include "workflow/repro/trial.h"
+#include "workflow/repro/series.h"
 #include "workflow/scheduler/scheduler.h"
 
 #define REPRO_SCHEMA "vitro.repro/1"
@@ -28,6 +28,9 @@ void session_release(struct session *session);
 /* Runs one input and stores its record. `name` may be NULL. Thread-safe, except for a service. */
 int session_try(struct session *session, const char *name, struct slice input, json_t **record,
 		struct vitro_error *err);
+/* Does the same for an input that has been run already, except on the fixed program. */
+int session_record(struct session *session, const char *name, struct slice input,
+		   const struct series *series, json_t **record, struct vitro_error *err);
 
 /* Returns the members of a record that name its input. */
 json_t *input_to_json(const char *name);

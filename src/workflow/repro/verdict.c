@@ -52,6 +52,7 @@ const char *reason_name(enum reason reason)
 		"unconfirmed_report",
 		"log_lost",
 		"child_fault",
+		"not_reproduced",
 	};
 
 	return names[reason];

@@ -18,6 +18,7 @@ enum reason {
 	REASON_UNCONFIRMED,
 	REASON_LOG_LOST,
 	REASON_CHILD_FAULT,
+	REASON_NOT_REPRODUCED,
 };
 
 struct verdict {

@@ -22,6 +22,7 @@ enum {
 	LARGEST_LOG = 1 << 30,
 	/* Limits one line from a pipe, or everything read from a device. */
 	LONGEST_STREAMED_LINE = 64 << 20,
+	DEFAULT_MINIMIZE_MS = 5 * 60 * 1000,
 };
 
 enum {
@@ -30,6 +31,7 @@ enum {
 	FLAG_STDIN,
 	FLAG_NO_INPUT,
 	FLAG_SERVICE,
+	FLAG_LINGER,
 	FLAG_SANITIZER,
 	FLAG_DETECT_LEAKS,
 	FLAG_TRUST_STDERR,
@@ -37,6 +39,9 @@ enum {
 	FLAG_FIXED_IMAGE,
 	FLAG_FIXED_PROGRAM,
 	FLAG_RUNS,
+	FLAG_MINIMIZE,
+	FLAG_MINIMIZE_DIR,
+	FLAG_MINIMIZE_TIMEOUT,
 	FLAG_SUMMARY,
 	FLAG_PARSE,
 };
@@ -47,6 +52,8 @@ static const struct flag own_flags[] = {
 	{ "stdin", 0, NULL, 0, "Feed the input on stdin" },
 	{ "no-input", 0, NULL, 0, "Run the program as given, without an input" },
 	{ "service", 0, "PORT", 0, "The program is a server: send each input to this port" },
+	{ "linger", 0, "DURATION", 0,
+	  "Blame an input for a crash of the server up to this much later (default 2s)" },
 	{ "sanitizer", 0, "NAME", 0, "asan, ubsan, msan, tsan or lsan (default: all but lsan)" },
 	{ "detect-leaks", 0, NULL, 0, "Check for leaks too" },
 	{ "trust-stderr", 0, NULL, 0, "Accept a crash report that appears only on stderr" },
@@ -58,6 +65,12 @@ static const struct flag own_flags[] = {
 	{ "fixed-program", 0, "PATH", 0,
 	  "Confirm that the input is clean with this program in the sandbox" },
 	{ "runs", 0, "N", 0, "Run each input N times, to measure how often it crashes" },
+	{ "minimize", 0, NULL, 0,
+	  "Shrink an input for each distinct crash, and write it to NAME.min" },
+	{ "minimize-dir", 0, "DIR", 0,
+	  "Write those files to DIR (default: the working directory)" },
+	{ "minimize-timeout", 0, "DURATION", 0,
+	  "Stop shrinking an input after this long (default 5m; 0 for no limit)" },
 	{ "summary", 0, "FILE", 0, "Write the counts and the distinct crashes to FILE, as JSON" },
 	{ "parse", 0, "LOG", 0, "Only parse the crash report in LOG; - is stdin" },
 	{ 0 },
@@ -126,7 +139,7 @@ static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 		      struct vitro_error *err)
 {
 	const char *text = setting->value;
-	uint64_t count;
+	uint64_t count, ms;
 	uint16_t port;
 
 	switch (setting->id) {
@@ -139,6 +152,9 @@ static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 	case FLAG_SERVICE:
 		TRY(value_parse_port(text, &port, err));
 		return vitro_repro_set_service(repro, port, err);
+	case FLAG_LINGER:
+		TRY(vitro_duration_parse(text, &ms, err));
+		return vitro_repro_set_linger(repro, ms, err);
 	case FLAG_SANITIZER:
 		return vitro_repro_set_sanitizer(repro, text, err);
 	case FLAG_EXPECT:
@@ -161,17 +177,34 @@ static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 	}
 }
 
+static int configure_minimize(const struct invocation *call, struct vitro_repro *repro,
+			      struct vitro_error *err)
+{
+	const char *directory = invocation_value(call, FLAG_MINIMIZE_DIR);
+	uint64_t ms = DEFAULT_MINIMIZE_MS;
+
+	if (!invocation_has(call, FLAG_MINIMIZE))
+		return directory || invocation_has(call, FLAG_MINIMIZE_TIMEOUT)
+			       ? error_set(err, VITRO_E_USAGE, "--minimize-%s needs --minimize",
+					   directory ? "dir" : "timeout")
+			       : 0;
+	TRY(configure_duration(call, FLAG_MINIMIZE_TIMEOUT, &ms, err));
+	return vitro_repro_set_minimize(repro, directory ? directory : ".", ms, err);
+}
+
 static int configure_repro(const struct invocation *call, struct vitro_repro *repro,
 			   struct vitro_error *err)
 {
 	if (invocation_has(call, FLAG_STDIN) && invocation_has(call, FLAG_NO_INPUT))
 		return error_set(err, VITRO_E_USAGE, "--stdin and --no-input exclude each other");
+	if (invocation_has(call, FLAG_LINGER) && !invocation_has(call, FLAG_SERVICE))
+		return error_set(err, VITRO_E_USAGE, "--linger needs --service");
 	for (int i = 0; i < call->setting_count; i++)
 		if (apply_flag(repro, &call->settings[i], err) < 0)
 			return configure_flag_error(call, call->settings[i].id, err);
 	vitro_repro_set_detect_leaks(repro, invocation_has(call, FLAG_DETECT_LEAKS));
 	vitro_repro_set_trust_stderr(repro, invocation_has(call, FLAG_TRUST_STDERR));
-	return 0;
+	return configure_minimize(call, repro, err);
 }
 
 struct run {
@@ -182,6 +215,7 @@ struct run {
 	struct output_file *summary_file;
 	const char **paths;
 	bool is_one_input;
+	json_t *held; /* one input's record, until it has been minimized */
 	bool lacks_program;
 	int result_failure; /* the errno of a write to --result */
 };
@@ -189,6 +223,7 @@ struct run {
 static void run_release(struct run *run)
 {
 	output_file_free(&run->summary_file);
+	json_decref(run->held);
 	free(run->paths);
 	vitro_command_free(run->command);
 	vitro_spec_free(run->spec);
@@ -222,7 +257,10 @@ static bool on_record(void *context, const char *json, bool is_earlier)
 	if (is_earlier && !run->is_one_input)
 		return true;
 	if (invocation_has(call, FLAG_JSON)) {
-		report_print_json(json);
+		if (run->is_one_input && invocation_has(call, FLAG_MINIMIZE))
+			run->held = report_parse(json, NULL);
+		if (!run->held)
+			report_print_json(json);
 		return true;
 	}
 	record = report_parse(json, NULL);
@@ -233,6 +271,39 @@ static bool on_record(void *context, const char *json, bool is_earlier)
 	else
 		repro_view_line(record);
 	return true;
+}
+
+/* Takes ownership of `report`. */
+static int print_json(json_t *report, struct vitro_error *err)
+{
+	AUTO_FREE char *line = NULL;
+
+	TRY(json_report(report, &line, err));
+	report_print_json(line);
+	return 0;
+}
+
+/* One input's record gets the member "minimized". With more inputs, each group gets a line. */
+static int print_minimized(struct run *run, const json_t *summary, struct vitro_error *err)
+{
+	FOR_EACH (group, member(summary, "groups")) {
+		json_t *minimized = member(group, "minimized");
+
+		if (!minimized)
+			continue;
+		if (!invocation_has(run->call, FLAG_JSON))
+			repro_view_minimized(group);
+		else if (run->held)
+			run->held = json_with(run->held, "minimized", json_incref(minimized));
+		else
+			TRY(print_json(
+				json_pack("{ss sO sO sO sO}", "schema", "vitro.repro-minimized/1",
+					  "input", member(group, "smallest.input"), "input_bytes",
+					  member(group, "smallest.input_bytes"), "dedup_token",
+					  member(group, "dedup_token"), "minimized", minimized),
+				err));
+	}
+	return run->held ? print_json(take_pointer(&run->held), err) : 0;
 }
 
 static int commit_files(const struct run *run, const char *summary, struct vitro_error *err)
@@ -246,7 +317,7 @@ static int commit_files(const struct run *run, const char *summary, struct vitro
 	return run->call->result_file ? output_file_commit(run->call->result_file, err) : 0;
 }
 
-static int finish_run(const struct run *run, const char *json, struct vitro_error *err)
+static int finish_run(struct run *run, const char *json, struct vitro_error *err)
 {
 	AUTO_JSON json_t *summary = report_parse(json, err);
 
@@ -254,12 +325,21 @@ static int finish_run(const struct run *run, const char *json, struct vitro_erro
 		return VITRO_E_IO;
 	if (!run->is_one_input && !invocation_has(run->call, FLAG_JSON))
 		TRY(repro_view_summary(summary, err));
+	TRY(print_minimized(run, summary, err));
 	if (run->lacks_program)
 		print_hint("bring a local program in with --copy FILE, and name it as ./FILE");
 	TRY(commit_files(run, json, err));
 	if (integer_at(summary, "errors") > 0 || integer_at(summary, "not_started") > 0)
 		return STATUS_FAILED;
 	return integer_at(summary, "unmet") > 0;
+}
+
+/* Returns whether every input has its record, and only minimizing was cut short. */
+static bool was_minimizing(const char *json)
+{
+	AUTO_JSON json_t *summary = json ? report_parse(json, NULL) : NULL;
+
+	return member(json_array_get(member(summary, "groups"), 0), "minimized") != NULL;
 }
 
 static int run_inputs(const struct run *run, struct scheduled_run *scheduled, char **summary,
@@ -293,8 +373,17 @@ static int cmd_repro(const struct invocation *call, struct vitro_error *err)
 	TRY(configure_command(call, call->operands, &run.command, err));
 	if (summary_path)
 		TRY(output_file_open(summary_path, &run.summary_file, err));
-	status = scheduled_run_end(&scheduled, run_inputs(&run, &scheduled, &summary, err), err);
-	return status == 0 ? finish_run(&run, summary, err) : status;
+	status = run_inputs(&run, &scheduled, &summary, err);
+	if (was_minimizing(summary))
+		scheduled.bar.noun = "smaller inputs";
+	status = scheduled_run_end(&scheduled, status, err);
+	if (status == 0)
+		return finish_run(&run, summary, err);
+	if (status > 0 && was_minimizing(summary))
+		TRY(finish_run(&run, summary, err));
+	else if (run.held)
+		print_json(take_pointer(&run.held), NULL);
+	return status;
 }
 
 const struct command repro_command = {
@@ -304,6 +393,7 @@ const struct command repro_command = {
 	.examples =
 		"vitro repro --copy ./parser --input crash.bin -- ./parser {poc}\n"
 		"vitro repro --copy ./fuzzer --input crashes/ -j 4 -- ./fuzzer\n"
+		"vitro repro --copy ./parser --input crash.bin --minimize -- ./parser\n"
 		"vitro repro --image app:1 --fixed-image app:2 --input poc --expect class:double-free\n"
 		"vitro repro --copy ./server --service 8080 --input requests/ -- ./server\n"
 		"vitro repro --parse ci.log",

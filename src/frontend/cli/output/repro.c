@@ -139,6 +139,8 @@ static const char *find_caveat(const json_t *record)
 {
 	if (is_true_at(record, "service.died_earlier"))
 		return "the server had died since the connection before";
+	if (is_true_at(record, "service.needs_earlier_inputs"))
+		return "only after the inputs before it";
 	if (!member_equals(record, "status", "clean"))
 		return NULL;
 	if (has(record, "sanitizer.candidate"))
@@ -186,13 +188,17 @@ static bool print_record_error(const json_t *record)
 	return true;
 }
 
-static void write_candidate(const json_t *candidate)
+static void write_candidate(const json_t *record)
 {
+	const json_t *candidate = member(record, "sanitizer.candidate");
+	const bool is_not_reproduced = member_equals(record, "reason", "not_reproduced");
 	const bool is_on_stderr = member_equals(candidate, "source", "stderr");
 
 	fputs(is_on_stderr ? "  only on stderr, so not believed: " : "  not confirmed: ", stdout);
 	write_bug(candidate);
-	puts(member_equals(candidate, "source", "fault") ? "" : " (see --trust-stderr)");
+	puts(member_equals(candidate, "source", "fault") || is_not_reproduced
+		     ? ""
+		     : " (see --trust-stderr)");
 }
 
 static void write_fault(const json_t *record)
@@ -221,7 +227,7 @@ void repro_view_record(const json_t *record)
 		write_report(found);
 	write_fault(record);
 	if (has(found, "candidate"))
-		write_candidate(member(found, "candidate"));
+		write_candidate(record);
 	if (has(record, "service"))
 		printf("  the server replied with %s, and %s\n",
 		       format_member(service, "reply_bytes", format_size).text,
@@ -292,6 +298,46 @@ int repro_view_summary(const json_t *summary, struct vitro_error *err)
 	FOR_EACH (group, groups)
 		add_group(&table, group);
 	return table_print(&table, err);
+}
+
+static void write_rate(const char *before, const json_t *rate)
+{
+	printf("%s%lld of %lld runs", before, integer_at(rate, "crash"), integer_at(rate, "total"));
+}
+
+static void write_why_not_minimized(const json_t *minimized)
+{
+	if (member_equals(minimized, "outcome", "no_token"))
+		fputs("its crash has no stack to tell it from others", stdout);
+	else if (member_equals(minimized, "outcome", "interrupted"))
+		fputs("interrupted", stdout);
+	else if (has(minimized, "after"))
+		write_rate("the result crashed in the same way in ", member(minimized, "after"));
+	else
+		write_rate("it crashed in the same way in ", member(minimized, "before"));
+}
+
+void repro_view_minimized(const json_t *group)
+{
+	const json_t *minimized = member(group, "minimized");
+	const json_t *after = member(minimized, "after");
+
+	write_member(stdout, "", group, "smallest.input");
+	if (!has(minimized, "path")) {
+		fputs(": not minimized: ", stdout);
+		write_why_not_minimized(minimized);
+		putchar('\n');
+		return;
+	}
+	printf(": minimized from %s to %s",
+	       format_member(group, "smallest.input_bytes", format_size).text,
+	       format_member(minimized, "bytes", format_size).text);
+	write_member(stdout, ", in ", minimized, "path");
+	if (integer_at(after, "crash") < integer_at(after, "total"))
+		write_rate("; it crashes in ", after);
+	if (member_equals(minimized, "outcome", "timeout"))
+		fputs("; stopped early by --minimize-timeout", stdout);
+	puts(member_equals(minimized, "outcome", "interrupted") ? "; interrupted" : "");
 }
 
 int repro_view_parsed(const json_t *report, struct vitro_error *err)

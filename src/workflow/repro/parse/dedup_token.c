@@ -1,7 +1,6 @@
 #include "workflow/repro/parse/dedup_token.h"
 
 #include <endian.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text/affix.h"
@@ -179,7 +178,7 @@ static uint64_t hash_runtime_report(const struct report *report)
 }
 
 /* The two sides of a race are added, since either may come first. */
-json_t *dedup_token(const struct report *report)
+uint64_t dedup_token(const struct report *report)
 {
 	const struct stack *crash = &report->stacks[STACK_CRASH];
 	uint64_t token =
@@ -190,5 +189,5 @@ json_t *dedup_token(const struct report *report)
 	if (token == 0)
 		token = hash_stack(report->tool, crash) +
 			hash_stack(report->tool, &report->stacks[STACK_OTHER_ACCESS]);
-	return json_sprintf("%016" PRIx64, hash(token, slice_of(report->class.name)));
+	return hash(token, slice_of(report->class.name));
 }

@@ -3,5 +3,5 @@
 
 #include "workflow/repro/parse/report.h"
 
-/* Returns 16 hexadecimal digits, or NULL if memory runs out. */
-json_t *dedup_token(const struct report *report);
+/* Records show it as 16 hexadecimal digits. All empty reports have the same one. */
+uint64_t dedup_token(const struct report *report);

@@ -1,5 +1,7 @@
 #include "workflow/repro/parse/report.h"
 
+#include <inttypes.h>
+
 #include "workflow/repro/parse/dedup_token.h"
 
 #define MAX_HEADLINE_LENGTH 1024
@@ -67,7 +69,8 @@ json_t *report_to_json(const struct report *report)
 	AUTO_JSON json_t *members =
 		json_pack("{ss? so so so}", "tool", tool_name(report->tool), "headline",
 			  json_text_or_null(report->headline), "access", access_to_json(report),
-			  "dedup_token", is_one ? dedup_token(report) : json_null());
+			  "dedup_token",
+			  is_one ? json_sprintf("%016" PRIx64, dedup_token(report)) : json_null());
 
 	if (json_object_update_new(members, site_to_json(is_one ? report->class.name : NULL,
 							 &stacks[STACK_CRASH])) < 0 ||

@@ -192,7 +192,7 @@ static json_t *token_of(const char *log)
 
 	assert_int_equal(parsed_log_parse(&parsed, log, strlen(log)), 0);
 	assert_true(parsed.runtime.count > 0);
-	return dedup_token(&parsed.runtime.first);
+	return json_integer((json_int_t)dedup_token(&parsed.runtime.first));
 }
 
 static void token_is_the_same_only_for_the_same_bug(void **state)

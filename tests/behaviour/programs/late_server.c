@@ -1,0 +1,57 @@
+/*
+ * A server on port 7000 that answers every connection, and dies later of what it was sent:
+ *
+ *	late	in a thread, a moment later	now	before it answers
+ *	arm	not at all			fire	before it answers, if it was armed
+ *	once	before it answers, unless /out/died exists
+ */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static char *volatile null;
+
+static void *expire(void *unused)
+{
+	usleep(150000);
+	*null = 1;
+	return unused;
+}
+
+static void obey(const char *input)
+{
+	static int is_armed;
+	pthread_t thread;
+
+	is_armed |= strstr(input, "arm") != NULL;
+	if (strstr(input, "late"))
+		pthread_create(&thread, NULL, expire, NULL);
+	if (strstr(input, "now"))
+		null[1] = 1;
+	if (strstr(input, "fire") && is_armed)
+		null[2] = 1;
+	if (strstr(input, "once") && open("/out/died", O_CREAT | O_EXCL, 0644) >= 0)
+		null[3] = 1;
+}
+
+int main(void)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(7000) };
+	const int listener = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (bind(listener, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(listener, 8) < 0)
+		return 2;
+	for (;;) {
+		const int peer = accept(listener, NULL, NULL);
+		char input[256] = "";
+
+		if (recv(peer, input, sizeof(input) - 1, MSG_WAITALL) > 0)
+			obey(input);
+		dprintf(peer, "ok\n");
+		close(peer);
+	}
+}
