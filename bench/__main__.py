@@ -11,9 +11,9 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import (audit, batch, bound_secret, build, copying, engines, files, images, kubernetes,
-               latency, mcp, memory, network, peers, probe, profiles, projects, repro, storage,
-               streams)
+from . import (audit, audit_rates, batch, bound_secret, build, copying, engines, files, images,
+               kubernetes, latency, mcp, memory, network, peers, probe, profiles, projects, repro,
+               storage, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -41,6 +41,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "audit": audit.against_export,
     "audit-watch": audit.watching,
     "audit-many": audit.many_changes,
+    "audit-corpus": audit_rates.rates,
     "repro": repro.overhead,
     "repro-docker": repro.against_docker,
     "repro-many": repro.growth,
