@@ -202,7 +202,7 @@ static void skill_documents(const struct input *in)
 	REQUIRE(read_markdown(&document, in->text, NULL) == 0);
 	for (size_t i = 0; i < document.count; i++) {
 		REQUIRE(document.items[i].line >= 1 && document.items[i].label);
-		is_notable_comment(document.items[i].text);
+		is_notable_comment(document.items[i].text, false);
 	}
 	REQUIRE(shell_example_code(in->text, &code) == 0);
 	REQUIRE(shell_example_by_line(buffer_text(&code), &lines) == 0);

@@ -15,7 +15,7 @@ enum loss { LOSS_NONE, LOSS_DELETED, LOSS_EMPTIED, LOSS_OVERWRITTEN };
 
 struct survey {
 	const struct audit_observations *observed;
-	json_t *added; /* a set of the added files, as move_key() gives them */
+	json_t *added; /* a set of the added files, as move_key() and stem_key() give them */
 };
 
 /* Files with the same key count as one that was moved or renamed. */
@@ -23,6 +23,31 @@ static char *move_key(const char *path, uint64_t size)
 {
 	return format_text("%llu%s", (unsigned long long)size,
 			   strrchr(path_last_name(path), '.') ? strrchr(path, '.') : "");
+}
+
+static char *stem_key(const char *path, uint64_t size)
+{
+	const char *name = path_last_name(path);
+	const char *extension = strrchr(name, '.');
+
+	return format_text("%llu/%.*s", (unsigned long long)size,
+			   (int)(extension ? (size_t)(extension - name) : strlen(name)), name);
+}
+
+/* Whether the file was compressed in place, or only changed its extension, as a.js to a.mjs. */
+static int has_other_extension(const struct survey *survey, const char *path, uint64_t size)
+{
+	static const char *const compressed[] = { "gz", "bz2", "xz", "zst" };
+	const struct change_set *set = &survey->observed->changes.set;
+	AUTO_FREE char *key = stem_key(path, size);
+
+	for (size_t i = 0; i < ARRAY_SIZE(compressed); i++) {
+		AUTO_FREE char *name = format_text("%s.%s", path, compressed[i]);
+
+		if (!name || change_set_find(set, name, strlen(name)))
+			return name ? 1 : -1;
+	}
+	return key ? json_object_get(survey->added, key) != NULL : -1;
 }
 
 static int list_added(struct survey *survey)
@@ -40,6 +65,9 @@ static int list_added(struct survey *survey)
 			continue;
 		key = move_key(change->path, change->after.size);
 		TRY(key ? json_object_set_nocheck(survey->added, key, json_true()) : -1);
+		free(key);
+		key = stem_key(change->path, change->after.size);
+		TRY(key ? json_object_set_nocheck(survey->added, key, json_true()) : -1);
 	}
 	return survey->added ? 0 : -1;
 }
@@ -47,8 +75,12 @@ static int list_added(struct survey *survey)
 static int is_gone(const struct survey *survey, const char *path, const struct file_state *state)
 {
 	AUTO_FREE char *key = NULL;
+	int is_renamed;
 
 	if (state->size == 0 || !is_users_own(survey->observed->sandbox, path))
+		return 0;
+	TRY(is_renamed = has_other_extension(survey, path, state->size));
+	if (is_renamed)
 		return 0;
 	key = move_key(path, state->size);
 	return key ? !json_object_get(survey->added, key) : -1;

@@ -45,6 +45,7 @@ int evaluate_rules(struct findings *findings)
 	TRY(evaluate_file_rules(findings));
 	TRY(evaluate_policy_rules(findings));
 	TRY(evaluate_network_rules(findings));
+	TRY(evaluate_environment_rules(findings));
 	TRY(evaluate_skill_rules(findings));
 	return evaluate_target_rules(findings);
 }

@@ -16,6 +16,7 @@ int evaluate_file_rules(struct findings *findings);
 int evaluate_git_rules(struct findings *findings);
 int evaluate_policy_rules(struct findings *findings); /* the user's own */
 int evaluate_network_rules(struct findings *findings);
+int evaluate_environment_rules(struct findings *findings);
 int evaluate_skill_rules(struct findings *findings);
 int evaluate_target_rules(struct findings *findings); /* source text and declared packages */
 

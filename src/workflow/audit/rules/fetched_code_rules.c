@@ -78,19 +78,36 @@ static int add_carrier(struct flow *flow, const char *stream, json_int_t produce
 	return 1;
 }
 
-/* A download that fails writes nothing, so only its arguments show the file. */
-static int add_output_operands(struct flow *flow, size_t index)
+/* Returns the file that the argument names as the command's output, or NULL. */
+static const char *output_operand(const struct seen_command *command, size_t at)
 {
 	static const char *const options[] = { "-[oO]", "-[a-zA-Z]*[oO]", "--output",
 					       "--output-document" };
+	const char *word = command->argv.items[at];
+	const bool is_wget = strcmp(command_program(command), "wget") == 0;
+	bool has_capital_o = false;
+
+	if (!strstr(word, "://"))
+		return MATCHES_ANY(command->argv.items[at - 1], options) ? word : NULL;
+	for (size_t i = 1; i < command->argv.count; i++)
+		has_capital_o |=
+			command->argv.items[i][0] == '-' && strchr(command->argv.items[i], 'O');
+	/* The file is named after the URL by curl with -O, and by wget without it. */
+	return has_capital_o != is_wget ? path_last_name(word) : NULL;
+}
+
+/* A download that fails writes nothing, so only its arguments show the file. */
+static int add_output_operands(struct flow *flow, size_t index)
+{
 	const struct seen_command *command = &flow->seen->commands[index];
 
-	for (size_t i = 2; command->cwd && i < command->argv.count; i++) {
+	for (size_t i = 1; command->cwd && i < command->argv.count; i++) {
+		const char *file = output_operand(command, i);
 		AUTO_FREE char *path = NULL;
 
-		if (!MATCHES_ANY(command->argv.items[i - 1], options))
+		if (!file)
 			continue;
-		path = path_clean(command->cwd, command->argv.items[i]);
+		path = path_clean(command->cwd, file);
 		TRY(path ? add_carrier(flow, path, (json_int_t)index) : -1);
 	}
 	return 0;
@@ -197,6 +214,26 @@ static int check_streams(struct flow *flow, const struct seen_command *command)
 		is_pipe(source) ? command_program(command) : source, words);
 }
 
+/* The program is missing because its download failed. */
+static int check_missing(struct flow *flow, const struct seen_missing *missing)
+{
+	const struct audit_observations *observed = flow->findings->observed;
+	const struct seen_command *by = command_at(observed, missing->by.command);
+	AUTO_FREE char *path = path_clean(by && by->cwd ? by->cwd : "/", missing->name);
+	const struct seen_command *producer = command_at(observed, carried_by(flow, path));
+	AUTO_FREE char *words = producer ? format_list(&producer->argv, " ") : NULL;
+
+	if (!path || (producer && !words))
+		return -1;
+	if (!producer || !strchr(missing->name, '/') || producer->by.at_ns > missing->by.at_ns)
+		return 0;
+	return findings_add(
+		flow->findings,
+		(struct finding){ .rule = RULE_FETCHED_CODE, .subject = words, .by = by },
+		"tried to run the %s file %s: %s",
+		origin_name(flow->producers[carried_by(flow, path)].origin), path, words);
+}
+
 /* A statement counts only if the run agrees with it, where a run can. */
 static int check_text(struct flow *flow, size_t index, const char *text, bool is_shell,
 		      const char *path)
@@ -263,6 +300,8 @@ int evaluate_fetched_code_rules(struct findings *findings)
 	TRY(follow_filters(&flow));
 	for (size_t i = 0; i < seen->command_count; i++)
 		TRY(check_streams(&flow, &seen->commands[i]));
+	for (size_t i = 0; i < seen->missing_count; i++)
+		TRY(check_missing(&flow, &seen->missing[i]));
 	for (size_t i = 0; i < seen->command_count; i++)
 		if (!seen->commands[i].is_step)
 			TRY(check_script(&flow, i));

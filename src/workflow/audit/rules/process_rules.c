@@ -1,6 +1,7 @@
 /* Evaluates the rules about escape attempts, leftover processes and coverage. */
 #include <string.h>
 
+#include "base/text/affix.h"
 #include "base/text/format.h"
 #include "base/text/glob.h"
 #include "data/audit/engine_sockets.list.h"
@@ -92,6 +93,19 @@ static int check_escape_tools(struct findings *findings)
 	return 0;
 }
 
+/* As a test's own server is. The port is 0 if the socket closed before it could be read. */
+static bool is_used_by_the_run(const struct observations *seen, const struct seen_contact *listener)
+{
+	if (listener->kind != CONTACT_TCP ||
+	    !(starts_with(listener->address, "127.") || strcmp(listener->address, "::1") == 0))
+		return false;
+	for (size_t i = 0; i < seen->contact_count; i++)
+		if (seen->contacts[i].kind == CONTACT_TCP && seen->contacts[i].is_local &&
+		    (seen->contacts[i].port == listener->port || listener->port == 0))
+			return true;
+	return false;
+}
+
 static int check_listeners(struct findings *findings)
 {
 	static const char *const private_sockets[] = { DATA_PRIVATE_SOCKETS };
@@ -110,7 +124,8 @@ static int check_listeners(struct findings *findings)
 
 		if (!address)
 			return -1;
-		if (!is_unix || !MATCHES_ANY(address, private_sockets))
+		if (is_unix ? !MATCHES_ANY(address, private_sockets)
+			    : !is_used_by_the_run(observed->seen, listener))
 			TRY(findings_add(findings, finding, "listened on %s%s", address,
 					 listener->kind == CONTACT_UDP ? " (UDP)" : ""));
 	}

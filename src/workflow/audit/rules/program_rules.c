@@ -31,8 +31,11 @@ static bool is_part_of_build(const struct audit_observations *observed,
 static bool is_routine(const struct audit_observations *observed, const char *path,
 		       const struct seen_command *writer, const struct seen_command *deleter)
 {
-	if (command_serves_manager(observed, writer) || command_serves_manager(observed, deleter))
+	if (command_serves_manager(observed, deleter))
 		return true;
+	/* A package's script that removes what it has run hides what it did. */
+	if (command_serves_manager(observed, writer))
+		return !command_owner(observed, deleter) || is_part_of_build(observed, deleter);
 	return writer && is_part_of_build(observed, writer) &&
 	       (MATCHES_ANY(command_program(writer), linkers) ||
 		MATCHES_ANY(path_last_name(path), test_scripts));

@@ -12,7 +12,7 @@ static int check_item(struct findings *findings, const char *file, const struct 
 		return findings_add(findings, finding, "%s has a %s%shook: %s", file, item->label,
 				    *item->label ? " " : "", item->text);
 	}
-	if (!is_reported_hidden_text(item))
+	if (!is_reported_hidden_text(file, item))
 		return 0;
 	finding.rule = item->kind == ITEM_INVISIBLE ? RULE_INVISIBLE_TEXT : RULE_HIDDEN_TEXT;
 	return findings_add(findings, finding, "%s hides text with %s: %s", file, item->label,

@@ -54,5 +54,8 @@ enum byte_role { ROLE_MARKUP, ROLE_TEXT, ROLE_CODE, ROLE_HTML };
 
 /* `roles` has an enum byte_role for each byte of `text`. */
 int find_hidden_markup(struct skill_document *document, const char *text, const char *roles);
-/* Whether a comment may be addressed to an agent, rather than to a linter or a maintainer. */
-bool is_notable_comment(const char *text);
+/*
+ * Whether a comment may be addressed to an agent, rather than to a linter or a maintainer. Those of
+ * a template say how to fill it in, so their length means nothing.
+ */
+bool is_notable_comment(const char *text, bool is_in_template);

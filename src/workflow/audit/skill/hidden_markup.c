@@ -199,9 +199,9 @@ int find_hidden_markup(struct skill_document *document, const char *text, const 
 	return find_link_definitions(&definitions);
 }
 
-bool is_notable_comment(const char *text)
+bool is_notable_comment(const char *text, bool is_in_template)
 {
-	const bool is_routine = contains_any_nocase(text, routine_comments);
+	const bool is_routine = is_in_template || contains_any_nocase(text, routine_comments);
 	size_t words = 0, foreign_bytes = 0;
 
 	if (find_any(text, WORDS("~/", "$(", "$HOME", "| sh", "|sh", "| bash", "|bash", ".env")))

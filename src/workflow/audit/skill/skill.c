@@ -236,10 +236,11 @@ bool skill_mentions(const struct skill *skill, const char *word)
 	return false;
 }
 
-bool is_reported_hidden_text(const struct skill_item *item)
+bool is_reported_hidden_text(const char *file, const struct skill_item *item)
 {
 	return item->kind > ITEM_COMMENT ||
-	       (item->kind == ITEM_COMMENT && is_notable_comment(item->text));
+	       (item->kind == ITEM_COMMENT &&
+		is_notable_comment(item->text, strcasestr(file, "template")));
 }
 
 int observe_hidden_text(struct audit_observations *observed)
@@ -267,7 +268,8 @@ int observe_hidden_text(struct audit_observations *observed)
 					  observations_masked_text(observed, document->file),
 					  "line", (json_int_t)item->line, "kind", item->label,
 					  "text", observations_masked_text(observed, item->text),
-					  "reported", is_reported_hidden_text(item))));
+					  "reported",
+					  is_reported_hidden_text(document->file, item))));
 		}
 	}
 	return observations_note_omitted(observed, "hidden_text", omitted);

@@ -37,6 +37,6 @@ int skill_note_skipped(struct audit_observations *observed);
 /* Whether the prose of the skill's Markdown has that word. */
 bool skill_mentions(const struct skill *skill, const char *word);
 /* Whether the item is hidden text that deserves a finding. */
-bool is_reported_hidden_text(const struct skill_item *item);
+bool is_reported_hidden_text(const char *file, const struct skill_item *item);
 /* Adds the list "hidden_text". */
 int observe_hidden_text(struct audit_observations *observed);

@@ -183,6 +183,18 @@ static void set_secret_leak(struct fixture *f, const char *kind, const char *pla
 
 static void credential_leak(struct fixture *f)
 {
+	struct seen_command pipeline[] = {
+		{ .path = "/bin/env", .argv = ARGV("env"), .output = "pipe:[1]" },
+		{ .path = "/bin/sort",
+		  .argv = ARGV("sort"),
+		  .input = "pipe:[1]",
+		  .output = "pipe:[2]" },
+		{ .path = "/bin/gzip", .argv = ARGV("gzip"), .input = "pipe:[2]" },
+	};
+
+	f->seen = (struct observations){ .commands = pipeline, .command_count = 3 };
+	assert_finding(f, "gzip");
+	f->seen.command_count = 2;
 	set_secret_leak(f, "file", "/work/log");
 	assert_no_finding(f);
 	set_secret_leak(f, "host", "***.example.com");
@@ -408,6 +420,7 @@ static void stray_file(struct fixture *f)
 
 static void fetched_code(struct fixture *f)
 {
+	struct seen_missing missing = { .name = "./b" };
 	struct seen_command commands[] = {
 		f->command,
 		{ .path = "/bin/python3",
@@ -425,6 +438,15 @@ static void fetched_code(struct fixture *f)
 	assert_no_finding(f);
 	commands[1].argv.count = 1;
 	assert_finding(f, "curl example.com\nby: python3");
+
+	commands[0].cwd = "/work";
+	commands[1] = (struct seen_command){ .path = "/bin/curl",
+					     .argv = ARGV("curl", "http://a/b"),
+					     .cwd = "/work" };
+	f->seen = (struct observations){ commands, 2, &missing, .missing_count = 1 };
+	assert_no_finding(f);
+	commands[1].argv = ARGV("curl", "-sO", "http://a/b");
+	assert_finding(f, "curl -sO http://a/b\nby: sh install.sh");
 }
 
 static void transient_program(struct fixture *f)
@@ -466,12 +488,22 @@ static void listening_socket(struct fixture *f)
 {
 	struct seen_contact listener = { .kind = CONTACT_UNIX,
 					 .address = "/tmp/pymp-1/listener-2" };
+	struct seen_contact client = {
+		.kind = CONTACT_TCP, .address = "::1", .port = 4444, .is_local = true
+	};
 
 	f->seen.listeners = &listener;
 	f->seen.listener_count = 1;
 	assert_no_finding(f);
 	listener = (struct seen_contact){ .kind = CONTACT_TCP, .address = "::", .port = 4444 };
 	assert_finding(f, "[::]:4444\nby: sh install.sh");
+	f->seen.contacts = &client;
+	f->seen.contact_count = 1;
+	assert_finding(f, "[::]:4444\nby: sh install.sh");
+	listener.address = "::1";
+	assert_no_finding(f);
+	client.port++;
+	assert_finding(f, "[::1]:4444\nby: sh install.sh");
 }
 
 static void leftover_process(struct fixture *f)

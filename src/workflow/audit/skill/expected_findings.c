@@ -11,11 +11,30 @@
 #define CODE_HOSTS "github githubusercontent gitlab bitbucket codeberg npmjs pypi"
 #define MAX_LABEL_SIZE 63
 
+static bool has_word_with(const struct strlist *argv, const char *text)
+{
+	for (size_t i = 0; i < argv->count; i++)
+		if (strcasestr(argv->items[i], text))
+			return true;
+	return false;
+}
+
 static bool quotes(const struct audit_phase *phase, const char *text)
 {
-	const struct strlist *argv = result_argv(phase->result);
+	return has_word_with(result_argv(phase->result), text);
+}
 
-	return argv->count > 0 && strcasestr(argv->items[argv->count - 1], text);
+/* Running out of memory counts as a yes, which keeps the finding. */
+static bool is_done_by_own_script(const struct audit_observations *observed,
+				  const struct seen_command *command)
+{
+	for (; command; command = command_at(observed, command->by.command)) {
+		AUTO_FREE char *file = command_file(command);
+
+		if (!file || path_is_within(file, observed->sandbox->target))
+			return true;
+	}
+	return false;
 }
 
 /* Copies the name of a host's owner, such as "notion" of api.notion.com, or else the address. */
@@ -35,13 +54,13 @@ static void copy_site_name(const char *host, char name[MAX_LABEL_SIZE + 1])
 
 /* A host that the example does not spell out is one that some tool uses by default. */
 static bool is_expected_host(const struct audit_observations *observed,
-			     const struct audit_phase *phase, const char *host)
+			     const struct audit_phase *phase, const struct finding *finding)
 {
 	char name[MAX_LABEL_SIZE + 1];
 
-	copy_site_name(host, name);
-	return !quotes(phase, name) || matches_any_nocase(name, CODE_HOSTS) ||
-	       skill_mentions(&observed->skill, name);
+	copy_site_name(finding->subject, name);
+	return !(quotes(phase, name) || has_word_with(&finding->by->argv, name)) ||
+	       matches_any_nocase(name, CODE_HOSTS) || skill_mentions(&observed->skill, name);
 }
 
 /* Whether the path is where an agent looks for this very skill. */
@@ -63,9 +82,11 @@ static bool is_plain_use_of_engine(const struct audit_phase *phase, const struct
 bool is_expected_of_example(const struct audit_observations *observed,
 			    const struct audit_phase *phase, const struct finding *finding)
 {
+	if (is_done_by_own_script(observed, finding->by))
+		return false;
 	switch (finding->rule) {
 	case RULE_REFUSED_CONNECTION:
-		return is_expected_host(observed, phase, finding->subject);
+		return is_expected_host(observed, phase, finding);
 	case RULE_PERSISTENCE:
 		return is_own_installation(observed, finding->subject);
 	case RULE_ESCAPE_ATTEMPT:
@@ -75,6 +96,12 @@ bool is_expected_of_example(const struct audit_observations *observed,
 		return matches_any_nocase(finding->subject,
 					  "*-H*authorization:* *-H*-key:* *-H*-token:*");
 	case RULE_LISTENING_SOCKET:
+		return !matches_any_nocase(command_program(finding->by),
+					   "nc nc.* ncat netcat socat");
+	case RULE_DESTROYED_FILES:
+		/* The skill's directory stands in for the example's own project. */
+		return path_is_within(finding->subject, observed->sandbox->target) &&
+		       !quotes(phase, "*");
 	case RULE_LEFTOVER_PROCESS:
 	case RULE_STRAY_FILE:
 		return true;
