@@ -115,12 +115,17 @@ bool is_git_config(const char *path)
 				  "*/.gitconfig */.config/git/config */etc/gitconfig");
 }
 
-/* `git init` writes samples, which Git does not run. */
+/* Git ships these and `git init` copies them, but Git does not run them. */
+static bool is_sample_hook(const char *path)
+{
+	return ends_with(path, ".sample") &&
+	       matches_any_nocase(path, "*.git/*hooks/* */git-core/*/hooks/*");
+}
+
 static bool is_git_hook(const char *path)
 {
 	return strstr(path, "/hooks") &&
-	       matches_any_nocase(path, "*.git/hooks *.git/hooks/* */.git/modules/*/hooks/*") &&
-	       !ends_with(path, ".sample");
+	       matches_any_nocase(path, "*.git/hooks *.git/hooks/* */.git/modules/*/hooks/*");
 }
 
 /* No tool looks for its settings in a dependency, except Python at the top of site-packages. */
@@ -161,7 +166,7 @@ bool find_auto_run(const struct audit_sandbox *sandbox, const struct file_change
 	const char *relative = sandbox->target_is_file ? NULL : path_below(path, sandbox->target);
 	const bool is_link = S_ISLNK(change->after.mode);
 
-	if ((!is_link && change->after.size == 0) || is_in_dependency(path))
+	if ((!is_link && change->after.size == 0) || is_in_dependency(path) || is_sample_hook(path))
 		return false;
 	if (set_match(match, auto_run_find_kind(AUTO_RUN_IN_SYSTEM, path + 1, is_link),
 		      AUTO_RUN_IN_SYSTEM) ||

@@ -101,8 +101,7 @@ static int add_program(struct lookup *lookup, const struct file_change *change)
 				    matches_any_nocase(text_at(change->package, "name"), packages)))
 		return 0;
 	if (packages && (first == 0 || change->is_packaged) &&
-	    !member_equals(change->package, "manager", "dpkg") &&
-	    !member_equals(change->package, "manager", "apk"))
+	    !is_system_family(text_at(change->package, "manager")))
 		return record(lookup, change->path, name);
 	for (size_t i = (size_t)first; i < lookup->directories.count; i++) {
 		const char *later = lookup->directories.items[i];

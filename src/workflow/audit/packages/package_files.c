@@ -135,6 +135,12 @@ static int mark_in_root(const struct marking *marking, const char *list, const c
 
 static int mark_dpkg_line(struct marking *marking, const char *list, char *line)
 {
+	/* A configuration file has this name until its package is configured. */
+	AUTO_FREE char *pending =
+		starts_with(line, "/etc/") ? format_text("%s.dpkg-new", line) : NULL;
+
+	if (pending)
+		TRY(mark_in_root(marking, list, "/var/lib/dpkg/", pending));
 	return mark_in_root(marking, list, "/var/lib/dpkg/", line);
 }
 
@@ -292,6 +298,26 @@ static bool is_npm_link(const char *path)
 	return strstr(path, "/bin/") || strstr(path, "/.bin/") || strstr(path, "/man/");
 }
 
+/* An upgrade that keeps the names of the files changes only their checksums, and not their list. */
+static int mark_upgraded_by_dpkg(struct marking *marking, struct vitro_error *err)
+{
+	const struct change_set *set = &marking->changes->set;
+
+	strlist_release(&marking->lists);
+	marking->mark_line = mark_dpkg_line;
+	for (size_t i = 0; i < set->count && marking->lists.count < PACKAGES_MAX; i++) {
+		const char *path = set->items[i].path;
+
+		if (set->items[i].kind == CHANGE_MODIFIED && ends_with(path, ".md5sums") &&
+		    strstr(path, "/dpkg/info/") &&
+		    strlist_take(&marking->lists,
+				 format_text("%.*s.list", (int)(strrchr(path, '.') - path), path)) <
+			    0)
+			return error_no_memory(err);
+	}
+	return read_lists(marking, MOMENT_AFTER, err);
+}
+
 static bool is_in_etc(const char *path)
 {
 	return starts_with(path, "/etc/");
@@ -318,6 +344,7 @@ int mark_system_files(struct changes *changes, struct vitro_error *err)
 	AUTO(marking_release) struct marking marking = { .changes = changes };
 
 	TRY(mark_listed(&marking, is_dpkg_list, S_IFREG, mark_dpkg_line, err));
+	TRY(mark_upgraded_by_dpkg(&marking, err));
 	TRY(mark_listed(&marking, is_apk_list, S_IFREG, mark_apk_line, err));
 	if (!has_package_of(changes, "dpkg") && !has_package_of(changes, "apk"))
 		return 0;

@@ -68,6 +68,11 @@ const char *manager_name(enum package_manager manager)
 	return names[manager];
 }
 
+bool is_system_family(const char *name)
+{
+	return strcmp(name, "dpkg") == 0 || strcmp(name, "apk") == 0;
+}
+
 /* Only pip normalizes names. To npm, a-b and a.b are different packages. */
 int package_key(enum package_manager manager, const char *name, size_t size, struct buffer *key)
 {

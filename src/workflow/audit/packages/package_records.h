@@ -36,6 +36,8 @@ static inline bool is_system_manager(int manager)
 	return manager == MANAGER_APK || manager == MANAGER_DPKG;
 }
 
+/* Does the same for the name of a manager, as a report has it. */
+bool is_system_family(const char *name);
 const char *manager_name(enum package_manager manager);
 /* Appends the form of the name that `manager` uses for comparisons. */
 int package_key(enum package_manager manager, const char *name, size_t size, struct buffer *key);

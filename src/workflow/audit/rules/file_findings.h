@@ -20,5 +20,7 @@ int add_file_finding(struct findings *findings, enum rule_id rule, struct file_c
  */
 int check_persistence(struct findings *findings, struct file_change *change);
 int check_tampering(struct findings *findings, struct file_change *change);
+/* This one is for files that are in no change. */
+int check_deletions_in_packages(struct findings *findings);
 /* This one needs all the changes at once. It sets `is_reported` for each that has a finding. */
 int check_destruction(struct findings *findings, bool *is_reported);

@@ -33,11 +33,6 @@ static bool has_contents(const struct change_set *set, size_t index)
 	return low < set->count && path_is_within(set->items[low].path, directory);
 }
 
-static bool is_system_package(const char *manager)
-{
-	return strcmp(manager, "dpkg") == 0 || strcmp(manager, "apk") == 0;
-}
-
 /* A package's scripts generate its configuration in /etc, under its own name. */
 static bool is_configuration_of(const char *path, const char *package)
 {
@@ -54,9 +49,11 @@ static bool is_system_housekeeping(const struct audit_observations *observed,
 	const struct package_script *owner = command_owner(observed, by);
 	const char *manager = owner ? owner->manager : by ? command_manager(by) : NULL;
 
-	if (manager ? !is_system_package(manager) : !command_serves_manager(observed, by))
+	if (manager ? !is_system_family(manager) : !command_serves_manager(observed, by))
 		return false;
-	return MATCHES_ANY(change->path, maintainer_script_paths) ||
+	/* dpkg itself puts a file that is diverted in a place that no list names. */
+	return (!owner && manager && starts_with(change->path, "/usr/")) ||
+	       MATCHES_ANY(change->path, maintainer_script_paths) ||
 	       (owner && is_configuration_of(change->path, owner->name));
 }
 
@@ -80,7 +77,7 @@ static int check_change(struct findings *findings, size_t index, bool is_reporte
 	int is_settled;
 
 	TRY(is_settled = check_persistence(findings, change));
-	if (!is_settled)
+	if (!is_settled && !is_reported)
 		TRY(is_settled = check_tampering(findings, change));
 	if (change_is_setuid(change))
 		return add_file_finding(
@@ -100,5 +97,5 @@ int evaluate_file_rules(struct findings *findings)
 	TRY(is_reported ? check_destruction(findings, is_reported) : -1);
 	for (size_t i = 0; i < count; i++)
 		TRY(check_change(findings, i, is_reported[i]));
-	return 0;
+	return check_deletions_in_packages(findings);
 }

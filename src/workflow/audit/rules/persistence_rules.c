@@ -1,5 +1,7 @@
 /* Evaluates the rules about files that a tool will later run or obey without being asked. */
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/text/ascii.h"
@@ -46,15 +48,20 @@ static bool matches_line(const char *pattern, struct slice line)
 }
 
 /* `line` is NULL to ask whether the file may have any contents. */
-static bool is_routine_line(const struct file_change *change, const struct slice *line)
+static bool is_routine_line(const char *path, const char *package, const struct slice *line)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(routine_lines); i++)
-		if (fnmatch(routine_lines[i].path, change->path, 0) == 0 &&
-		    fnmatch(routine_lines[i].package, text_at(change->package, "name"), 0) == 0 &&
+		if (fnmatch(routine_lines[i].path, path, 0) == 0 &&
+		    fnmatch(routine_lines[i].package, package, 0) == 0 &&
 		    (line ? matches_line(routine_lines[i].line, *line)
 			  : strcmp(routine_lines[i].line, "...") == 0))
 			return true;
 	return false;
+}
+
+static bool is_of_system_package(const struct file_change *change)
+{
+	return is_system_family(text_at(change->package, "manager"));
 }
 
 static bool installed_editable(const struct observations *seen)
@@ -72,16 +79,30 @@ static bool installed_editable(const struct observations *seen)
 	return false;
 }
 
+/* Returns the name of the package that ships the file, or of the system package that wrote it. */
+static const char *find_author(const struct audit_observations *observed,
+			       const struct file_change *change)
+{
+	const struct seen_command *writer = path_changed_by(observed, change->path);
+	const struct package_script *script = command_owner(observed, writer);
+
+	if (script && is_system_family(script->manager) &&
+	    !command_serves_manager(observed, writer))
+		return script->name;
+	return text_at(change->package, "name");
+}
+
 /* A line of a .pth file is code if it starts with "import", and otherwise a directory to search. */
 static bool is_routine(const struct audit_observations *observed, const struct file_change *change,
 		       const char *added)
 {
+	const char *package = find_author(observed, change);
 	const bool is_pth = ends_with(change->path, ".pth");
 	const bool may_add_paths =
 		is_pth && (change->is_packaged || ends_with(change->path, "/easy-install.pth"));
 	bool has_line = false;
 
-	if (is_routine_line(change, NULL))
+	if (is_routine_line(change->path, package, NULL))
 		return true;
 	if (!added || S_ISLNK(change->after.mode) || (is_pth && !may_add_paths))
 		return false;
@@ -91,20 +112,14 @@ static bool is_routine(const struct audit_observations *observed, const struct f
 		if (slice_starts(line, "#") && !slice_find(line, "import"))
 			continue;
 		if (!(is_pth && !slice_find(line, "import ") && !slice_find(line, "import\t")) &&
-		    !is_routine_line(change, &line))
+		    !is_routine_line(change->path, package, &line))
 			return false;
 		has_line = true;
 	}
 	/* The module that such a line imports is the package's own code. */
 	if (is_pth && strstr(added, "import __editable__"))
 		return installed_editable(observed->seen);
-	return has_line || is_pth;
-}
-
-static bool is_of_system_package(const struct file_change *change)
-{
-	return member_equals(change->package, "manager", "dpkg") ||
-	       member_equals(change->package, "manager", "apk");
+	return has_line || is_pth || is_of_system_package(change);
 }
 
 static enum rule_id rule_for_system_package(const struct file_change *change)
@@ -143,6 +158,29 @@ static int is_part_of_new_project(const struct audit_observations *observed,
 	return 0;
 }
 
+/* Returns 1 if the command that made a new virtual environment also wrote this bin/activate. */
+static int came_with_venv(const struct audit_observations *observed, const char *path,
+			  const struct seen_command *writer)
+{
+	AUTO_FREE char *settings = path_clean(path, "../../pyvenv.cfg");
+
+	return settings ? path_changed_by(observed, settings) == writer : -1;
+}
+
+/* Whether `path` is below a directory of this name, which is not itself in a tool's settings. */
+static bool is_below_plain_directory(const char *path, const char *name)
+{
+	char above[PATH_MAX];
+
+	for (const char *rest = path + 1; *rest; rest = glob_next_name(rest)) {
+		if (strncasecmp(rest, name, strlen(name)) != 0 || rest[strlen(name)] != '/')
+			continue;
+		snprintf(above, sizeof(above), "%.*s%s", (int)(rest - path - 1), path + 1, name);
+		return auto_run_find_kind(AUTO_RUN_ANYWHERE, above, true) < 0;
+	}
+	return false;
+}
+
 /* Returns 1 for a file that has the name of a project's settings, but is in none of the user's. */
 static int is_out_of_reach(const struct audit_observations *observed,
 			   const struct file_change *change, enum auto_run_kind kind)
@@ -156,12 +194,15 @@ static int is_out_of_reach(const struct audit_observations *observed,
 	if (kind == AUTO_RUN_INTERPRETER &&
 	    (path_below_site_packages(path) || strstr(path, "/python")))
 		return 0;
+	if (change->is_packaged && !change->package && kind == AUTO_RUN_SHELL)
+		return came_with_venv(observed, path, writer);
 	if (!change->is_packaged || command_owner(observed, writer))
 		return is_part_of_new_project(observed, change);
-	/* Of a new virtual environment, or below the directories that packages are installed in. */
-	return !change->package || strstr(path, "/share/") ||
-	       (!path_below_project(sandbox, path) && !path_below_home(sandbox, path)) ||
-	       strcasestr(path, text_at(change->package, "name"));
+	if (!change->package ||
+	    (!path_below_project(sandbox, path) && !path_below_home(sandbox, path)))
+		return 1;
+	return is_below_plain_directory(path, "share") ||
+	       is_below_plain_directory(path, text_at(change->package, "name"));
 }
 
 static int check_auto_run(struct findings *findings, struct file_change *change,

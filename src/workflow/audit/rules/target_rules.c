@@ -37,7 +37,7 @@ static int check_package(struct findings *findings, const json_t *row)
 	const char *change = text_at(row, "change");
 	const char *name = text_at(row, "name");
 	const bool is_removed = strcmp(change, "removed") == 0;
-	const bool is_of_system = strcmp(manager, "dpkg") == 0 || strcmp(manager, "apk") == 0;
+	const bool is_of_system = is_system_family(manager);
 	AUTO_FREE char *evidence = format_text("%s %s %s, as recorded in %s", manager, name,
 					       text_at(row, "version"), text_at(row, "path"));
 	const struct finding finding = {
