@@ -153,6 +153,15 @@ def test_failed_rust_test_is_a_crash(repro, compiled):  # noqa: F811
     assert record["sanitizer"]["evidence"] == "stdout"
 
 
+@pytest.mark.parametrize("tool, bug", [
+    ("python", "key"), pytest.param("rust", "unwrap", marks=pytest.mark.kept_on("sanitized"))])
+def test_server_that_loses_a_thread_has_crashed(repro, program, tool, bug):
+    argv, *flags = program(tool)
+    record, = run(repro, ([*argv, "--serve"], *flags), [f"{bug} a"], "--service", "7000",
+                  "--linger", "60s", "--expect", f"site:{bug}")
+    assert (record["status"], record["service"]["died"]) == ("crash", False)
+
+
 def test_python_keeps_its_own_path_hooks_and_customization(repro, work):
     (work / "lib").mkdir()
     (work / "lib/sitecustomize.py").write_text("print('customized')")

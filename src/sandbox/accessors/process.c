@@ -33,6 +33,14 @@ int process_set_input(struct vitro_process *process, const void *bytes, size_t s
 	return vitro_command_set_input(process->command, bytes, size, err);
 }
 
+void process_set_stderr_tap(struct vitro_process *process,
+			    void (*tap)(void *context, const char *bytes, size_t size),
+			    void *context)
+{
+	process->stderr_tap = tap;
+	process->stderr_tap_context = context;
+}
+
 void process_set_epilogue(struct vitro_process *process,
 			  int (*epilogue)(void *context, struct vitro_error *err), void *context)
 {

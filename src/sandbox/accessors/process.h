@@ -19,4 +19,8 @@ int process_set_input(struct vitro_process *process, const void *bytes, size_t s
 /* `epilogue` runs after the command has ended, while its files still exist. */
 void process_set_epilogue(struct vitro_process *process,
 			  int (*epilogue)(void *context, struct vitro_error *err), void *context);
+/* While the process is waited for, `tap` sees its captured stderr as it comes, unmasked. */
+void process_set_stderr_tap(struct vitro_process *process,
+			    void (*tap)(void *context, const char *bytes, size_t size),
+			    void *context);
 int process_start(struct vitro_process *process, struct vitro_error *err);

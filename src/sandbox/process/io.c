@@ -43,19 +43,37 @@ static void process_io_release(struct process_io *io)
 	}
 }
 
+static void capture_stdout(void *context, const char *bytes, size_t size)
+{
+	struct process_io *io = context;
+
+	capture_feed(&io->captures[VITRO_STDOUT], bytes, size);
+}
+
+static void capture_stderr(void *context, const char *bytes, size_t size)
+{
+	struct process_io *io = context;
+
+	capture_feed(&io->captures[VITRO_STDERR], bytes, size);
+	if (io->process->stderr_tap)
+		io->process->stderr_tap(io->process->stderr_tap_context, bytes, size);
+}
+
 static int start_relays(struct process_io *io)
 {
 	const struct vitro_command *command = io->process->command;
 	int *pipes = io->process->pipes;
 
 	for (int i = VITRO_STDOUT; i <= VITRO_STDERR; i++) {
+		relay_tap *capture = i == VITRO_STDOUT ? capture_stdout : capture_stderr;
+
 		io->captures[i].limit = command->max_output;
 		io->captures[i].mask.secrets = &io->process->secrets;
 		if (pipes[i] < 0)
 			continue;
 		TRY(set_nonblocking(pipes[i]));
 		relay_start(&io->relays[i], pipes[i], command->streams[i],
-			    command->max_output > 0 ? capture_feed : NULL, &io->captures[i]);
+			    command->max_output > 0 ? capture : NULL, io);
 	}
 	if (command->streams[VITRO_STDIN] < 0 && command->input.size == 0)
 		close_fd(&pipes[VITRO_STDIN]);

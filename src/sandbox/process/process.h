@@ -35,6 +35,8 @@ struct vitro_process {
 	 */
 	int (*epilogue)(void *context, struct vitro_error *err);
 	void *epilogue_context;
+	void (*stderr_tap)(void *context, const char *bytes, size_t size); /* optional */
+	void *stderr_tap_context;
 };
 
 int process_new(const struct vitro_command *command, struct vitro_process **created,

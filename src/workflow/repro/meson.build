@@ -14,6 +14,7 @@ workflow_sources += files(
   'series.c',
   'service.c',
   'session.c',
+  'stderr_watch.c',
   'summary.c',
   'trial.c',
   'verdict.c',

@@ -63,11 +63,16 @@ static bool explains_end(const struct report *report, const struct runtime_evide
 	return report->ending == ENDS_THREAD || evidence->exit_code > 0;
 }
 
+static bool is_trusted(const struct report *report, const struct runtime_evidence *evidence)
+{
+	if (!evidence->trusts_stderr || evidence->exit_code == 0)
+		return false;
+	return explains_end(report, evidence) ||
+	       (!evidence->fault_signal && evidence->exit_code > 0);
+}
+
 static enum proof weigh_output(const struct report *report, const struct runtime_evidence *evidence)
 {
-	if (evidence->trusts_stderr && (evidence->exit_code > 0 || evidence->fault_signal) &&
-	    !evidence->log->count && (!evidence->fault_signal || explains_end(report, evidence)))
-		return PROOF_FOUND;
 	if (report->is_echo || !explains_end(report, evidence) ||
 	    is_contradicted(report, evidence->native))
 		return PROOF_NONE;
@@ -95,7 +100,18 @@ static struct runtime_finding weigh_log(const struct runtime_evidence *evidence)
 									: PROOF_NONE };
 }
 
-/* Rust's test harness collects the panics of the tests that failed, and prints them on stdout. */
+/*
+ * The test runners of Rust and Go pass a report on to stdout, and so does a script with 2>&1. But
+ * stdout is also where programs put data, so a report there is not even a candidate without proof.
+ */
+static struct runtime_finding weigh_stdout(const struct runtime_evidence *evidence)
+{
+	struct report *report = choose(evidence->on_stdout, false, evidence->fault_signal);
+	const enum proof proof = weigh_output(report, evidence);
+
+	return (struct runtime_finding){ proof ? report : NULL, "stdout", proof };
+}
+
 struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evidence)
 {
 	struct runtime_finding logged = { 0 }, printed = { 0 };
@@ -105,13 +121,12 @@ struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evi
 	if (evidence->on_stderr->count > 0) {
 		printed.report = choose(evidence->on_stderr, false, evidence->fault_signal);
 		printed.source = "stderr";
-	} else if (evidence->exit_code == RUST_PANIC_STATUS &&
-		   evidence->on_stdout->first.tool == TOOL_RUST) {
-		printed.report = &evidence->on_stdout->first;
-		printed.source = "stdout";
+		printed.proof = is_trusted(printed.report, evidence)
+					? PROOF_FOUND
+					: weigh_output(printed.report, evidence);
+	} else if (evidence->on_stdout->count > 0) {
+		printed = weigh_stdout(evidence);
 	}
-	if (printed.report)
-		printed.proof = weigh_output(printed.report, evidence);
 	return logged.report && logged.proof >= printed.proof ? logged : printed;
 }
 

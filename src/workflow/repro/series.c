@@ -53,6 +53,7 @@ static int run_control(struct repro_target *target, struct slice input, struct v
 	service_stop(target);
 	control = *target;
 	control.is_control = true;
+	control.linger_ms = target->repro->linger_ms;
 	status = target->repro->port
 			 ? service_exchange(&control, input, &trial, &earlier_death, err)
 			 : trial_run(&control, input, &trial, err);

@@ -18,6 +18,7 @@
 #include "sandbox/accessors/process.h"
 #include "sandbox/process/dial.h"
 #include "sandbox/process/fault.h"
+#include "workflow/repro/stderr_watch.h"
 
 #define RETRY_MS 10
 /* How long to wait for a crash once the server is idle. */
@@ -32,6 +33,7 @@ struct server {
 	struct vitro_process *process;
 	pthread_t thread;
 	struct trial trial; /* gets the result and the log when it ends */
+	struct stderr_watch stderr_watch;
 	int status;
 	struct vitro_error failure;
 };
@@ -40,6 +42,7 @@ static void *wait_thread(void *context)
 {
 	struct server *server = context;
 
+	process_set_stderr_tap(server->process, stderr_watch_feed, &server->stderr_watch);
 	server->status =
 		vitro_process_wait(server->process, &server->trial.result, &server->failure);
 	return NULL;
@@ -76,6 +79,7 @@ static int reap_server(struct repro_target *target, struct trial *trial, struct 
 
 	vitro_process_signal(server->process, SIGKILL);
 	pthread_join(server->thread, NULL);
+	stderr_watch_release(&server->stderr_watch);
 	vitro_process_free(server->process);
 	server->trial.process = NULL;
 	server->trial.is_exchange = true;
@@ -208,8 +212,10 @@ static enum progress check_log(const struct server *server)
 	bool is_cut;
 
 	if (stage_read_logs(&server->trial.stage, server->process, &log, &is_cut, NULL) < 0 ||
-	    parsed_log_parse(&parsed, buffer_text(&log), log.size) < 0 || parsed.count == 0)
+	    parsed_log_parse(&parsed, buffer_text(&log), log.size) < 0)
 		return NO_REPORT;
+	if (parsed.count == 0)
+		return parsed.runtime.count > 0 ? REPORT_DONE : NO_REPORT;
 	return slice_find((struct slice){ buffer_text(&log), log.size }, "SUMMARY: ")
 		       ? REPORT_DONE
 		       : REPORT_BEGUN;
@@ -222,12 +228,13 @@ static void wait_until_idle(const struct server *server, uint64_t deadline)
 }
 
 /* Returns whether one of the server's processes has begun a report or died of a fault. */
-static bool has_failed(const struct server *server)
+static bool has_failed(struct server *server)
 {
 	AUTO_FAULT_STATE struct fault_state fault = { 0 };
 
 	return check_log(server) != NO_REPORT ||
-	       (process_peek_fault(server->process, &fault, NULL) == 0 && fault.signal);
+	       (process_peek_fault(server->process, &fault, NULL) == 0 && fault.signal) ||
+	       stderr_watch_has_report(&server->stderr_watch);
 }
 
 /*
@@ -236,7 +243,7 @@ static bool has_failed(const struct server *server)
  */
 static bool wait_for_late_crash(const struct repro_target *target, struct exchange *exchange)
 {
-	const struct server *server = target->server;
+	struct server *server = target->server;
 	uint64_t deadline;
 
 	wait_until_idle(server, clock_after_ms(BUSY_MS));
@@ -291,10 +298,10 @@ int service_exchange(struct repro_target *target, struct slice input, struct tri
 		return 0;
 	TRY(reap_server(target, trial, err));
 	/*
-	 * vitro killed the server only to get a clean log for the next input, so its result is
-	 * dropped.
+	 * vitro killed the server only to get a clean log for the next input, so its end says
+	 * nothing.
 	 */
 	if (!exchange->has_died)
-		vitro_result_free(take_pointer(&trial->result));
+		trial->stopped_server = take_pointer(&trial->result);
 	return 0;
 }

@@ -8,6 +8,7 @@
 void trial_release(struct trial *trial)
 {
 	vitro_result_free(trial->result);
+	vitro_result_free(trial->stopped_server);
 	stage_release(&trial->stage);
 	buffer_release(&trial->log);
 	report_release(&trial->fault.report);

@@ -31,6 +31,7 @@ struct exchange {
 
 struct trial {
 	struct vitro_result *result;	     /* NULL if a service kept running */
+	struct vitro_result *stopped_server; /* for the output of a server that vitro killed */
 	const struct vitro_process *process; /* until it has been waited for */
 	struct stage stage;
 	struct buffer log;

@@ -13,7 +13,7 @@ enum { FUZZER_TIMEOUT = 70, FUZZER_OOM = 71, FUZZER_ERROR = 77 };
 struct evidence {
 	struct parsed_log log;
 	struct parsed_log on_stderr; /* untrusted, because the input may influence it */
-	struct parsed_log on_stdout; /* read only for a Rust test binary */
+	struct parsed_log on_stdout; /* read only after an abnormal end */
 	int exit_code;		     /* -1 unless it exited */
 	bool is_fault;
 	bool is_abnormal;
@@ -76,6 +76,9 @@ static int collect_evidence(struct evidence *evidence, const struct trial *trial
 	/* A server may outlive its worker. */
 	evidence->is_fault = trial->fault.signal != 0;
 	TRY(parsed_log_parse(&evidence->log, buffer_text(&trial->log), trial->log.size));
+	if (trial->stopped_server)
+		return parse_stream(&evidence->on_stderr, trial->stopped_server, VITRO_STDERR,
+				    input);
 	if (!result)
 		return 0;
 	evidence->exit_code = vitro_result_exit_code(result);
@@ -84,7 +87,7 @@ static int collect_evidence(struct evidence *evidence, const struct trial *trial
 	evidence->is_fault = vitro_result_outcome(result) == VITRO_SIGNALED
 				     ? is_fault_signal(vitro_result_signal(result))
 				     : evidence->is_fault && evidence->exit_code > 0;
-	if (evidence->exit_code == RUST_PANIC_STATUS)
+	if (evidence->is_abnormal)
 		TRY(parse_stream(&evidence->on_stdout, result, VITRO_STDOUT, input));
 	return parse_stream(&evidence->on_stderr, result, VITRO_STDERR, input);
 }
@@ -233,6 +236,17 @@ static bool is_unexplained(const struct report *candidate, struct slice input)
 	return !slice_find(input, candidate->headline ? candidate->headline : "SUMMARY: ");
 }
 
+/* A Rust program may have a hook that describes a panic in its own way. */
+static bool hides_panic(const struct vitro_result *result)
+{
+	struct slice said;
+
+	if (!result || vitro_result_exit_code(result) != RUST_PANIC_STATUS)
+		return false;
+	said.at = vitro_result_output(result, VITRO_STDERR, &said.size);
+	return slice_find(said, "panic") || vitro_result_output_truncated(result, VITRO_STDERR);
+}
+
 static enum reason explain_candidate(struct verdict *verdict)
 {
 	const char *why = "nothing corroborates it";
@@ -267,6 +281,10 @@ static enum reason find_unclean_reason(struct verdict *verdict, const struct tri
 	if (trial->fault.signal)
 		return set_reason(verdict, REASON_CHILD_FAULT,
 				  "a child process died of a fault, but the program did not fail");
+	if (hides_panic(result) && !verdict->source)
+		return set_reason(
+			verdict, REASON_UNCONFIRMED,
+			"it exited as Rust does after a panic, but its report is not the usual one");
 	if (!result || !vitro_result_signal(result))
 		return is_unexplained(&verdict->candidate, input) ? explain_candidate(verdict)
 								  : REASON_NONE;
@@ -314,6 +332,9 @@ int verdict_apply_control(struct verdict *verdict, const struct trial *control, 
 	if (find_incomplete_reason(&ending, control, &evidence, input) ||
 	    runtime_reports_refute(&evidence.on_stderr.runtime, &verdict->candidate) ||
 	    runtime_reports_refute(&evidence.on_stdout.runtime, &verdict->candidate))
+		return 0;
+	/* A server may have printed an earlier input late, and the new one was not sent that. */
+	if (control->is_exchange && evidence.on_stderr.runtime.count == 0)
 		return 0;
 	move_report(&verdict->report, &verdict->candidate);
 	verdict->evidence = take_pointer(&verdict->source);

@@ -61,5 +61,19 @@ def run(text):
     globals()[name](value)
 
 
+def serve():
+    """A connection is closed only when its thread has ended, with any report written."""
+    import socket
+    import threading
+    port = socket.create_server(("127.0.0.1", 7000))
+    while True:
+        with port.accept()[0] as peer, peer.makefile() as stream:
+            worker = threading.Thread(target=run, args=[stream.read()])
+            worker.start()
+            worker.join()
+
+
+if sys.argv[1] == "--serve":
+    serve()
 with open(sys.argv[1]) as file:
     run(file.read())

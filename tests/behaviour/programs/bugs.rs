@@ -46,8 +46,19 @@ fn run(text: &str) -> usize {
     }
 }
 
+fn serve() {
+    for peer in std::net::TcpListener::bind("127.0.0.1:7000").unwrap().incoming() {
+        let (mut peer, mut text) = (peer.unwrap(), String::new());
+        std::io::Read::read_to_string(&mut peer, &mut text).unwrap();
+        std::thread::spawn(move || run(&text)).join().ok();
+    }
+}
+
 fn main() {
-    run(&std::fs::read_to_string(std::env::args().nth(1).unwrap()).unwrap());
+    match std::env::args().nth(1).unwrap().as_str() {
+        "--serve" => serve(),
+        path => drop(run(&std::fs::read_to_string(path).unwrap())),
+    }
 }
 
 #[test]
