@@ -16,7 +16,7 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 IN_SHELL = r"""
 vitro() {
     local outside='--allow-host|--engine|--namespace|docker:[^ ]*|npm_config[^ ]*|PIP_INDEX_URL'
-    outside+='|agent|[A-Z_]+@[^ ]+'
+    outside+='|(npm|pypi|deb):[^ ]+|agent|[A-Z_]+@[^ ]+'
     local words=1 expected=0
     [ "$1" != image ] || words=2
     case "$*" in

@@ -7,7 +7,10 @@
 #include "workflow/audit/attribution/evaluated_text.h"
 #include "workflow/audit/collect/hardcoded_paths.h"
 #include "workflow/audit/collect/source_text.h"
+#include "workflow/audit/compare.h"
 #include "workflow/audit/credentials/tokens.h"
+#include "workflow/audit/fetch/config_files.h"
+#include "workflow/audit/fetch/package_spec.h"
 #include "workflow/audit/packages/declarations.h"
 #include "workflow/audit/packages/package_records.h"
 #include "workflow/audit/skill/document.h"
@@ -209,7 +212,43 @@ static void skill_documents(const struct input *in)
 	REQUIRE(count_lines(buffer_text(&lines)) - count_lines(buffer_text(&code)) <= 1);
 }
 
+/* A name can be neither an option nor a URL. */
+static void package_specs(const struct input *in)
+{
+	AUTO_PACKAGE_SPEC struct package_spec spec = { 0 };
+
+	if (package_spec_parse(in->text, &spec, NULL) < 0)
+		return;
+	REQUIRE(!spec.name != !spec.file);
+	REQUIRE(!spec.name || (spec.name[0] != '-' && !strpbrk(spec.name, ": \n")));
+	REQUIRE(!spec.version || !strpbrk(spec.version, "/\n"));
+}
+
+static void source_settings(const struct input *in)
+{
+	json_t *settings = json_object();
+
+	REQUIRE(npmrc_parse(in->text, settings) == 0);
+	REQUIRE(pip_conf_parse(in->text, "global", settings) == 0);
+	REQUIRE(json_object_size(settings) <= 2 * (size_t)count_lines(in->text) + 2);
+	json_decref(settings);
+}
+
+static void comparable_texts(const struct input *in)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	REQUIRE(append_comparable(&text, in->text) == 0);
+	REQUIRE(text.size <= strlen(in->text));
+}
+
 const struct fuzz_target audit_targets[] = {
+	{ "package-specs", package_specs,
+	  .seeds = SEEDS("npm:@a/b@^1.2", "pypi:a[b]==1", "deb:a+=1:2", "npm:./a.tgz") },
+	{ "source-settings", source_settings,
+	  .seeds = SEEDS("a = \"b\" ; c\nca[]='d'\nca[]=e\\#\n", "[global]\n--a_b: c\n d\n") },
+	{ "comparable-texts", comparable_texts,
+	  .seeds = SEEDS("/tmp/tmp.a/v1.2.3-a1b2c3 http://1.2.3.4/0123456789abcdef") },
 	{ "skill-documents", skill_documents,
 	  .seeds = SEEDS(
 		  "---\na: &a {command: \"\\u200b\"}\nhooks:\n  Stop: [*a, {prompt: b}]\n---\n"

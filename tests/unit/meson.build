@@ -26,6 +26,8 @@ unit_tests = {
   'sandbox/process': ['capture'],
   'sandbox/spec': ['env_file', 'setting_table', 'units'],
   'secret_proxy': ['scrubber'],
+  'workflow/audit': ['compare'],
+  'workflow/audit/fetch': ['config_files', 'package_spec'],
   'workflow/audit/attribution': ['attribution', 'evaluated_text'],
   'workflow/audit/collect': ['target'],
   'workflow/audit/credentials': ['tokens'],

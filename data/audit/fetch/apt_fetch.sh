@@ -6,8 +6,7 @@ export LC_ALL=C DEBIAN_FRONTEND=noninteractive
 output=$1 wanted=$2 own=${0%/*}
 
 fail() {
-	{ grep ' : .*Depends: ' "$own/log"; grep '^[EW]: ' "$own/log"; } | head -n 3 | tr '\n' ' ' >&2
-	echo "${1-}" >&2
+	echo "$1" | tr '\n' ' ' >&2
 	exit 1
 }
 
@@ -17,13 +16,18 @@ describe() {
 
 command -v apt-get >/dev/null || exit 127
 mkdir -p "$own/archives/partial"
+if [ -d "$own/host" ]; then
+	export APT_CONFIG="$own/apt.conf"
+	echo "Dir::Etc { SourceList \"$own/host/etc/apt/sources.list\";
+		SourceParts \"$own/host/etc/apt/sources.list.d\"; };" >"$APT_CONFIG"
+fi
 # A source that does not answer matters only if something is needed from it.
 apt-get update -o Acquire::Retries=1 >"$own/update.log" 2>&1 || true
 if ! apt-get install --download-only --yes --reinstall --allow-downgrades --no-install-recommends \
 	-o APT::Cmd::Pattern-Only=true -o APT::Keep-Downloaded-Packages=true \
 	-o Dir::Cache::archives="$own/archives" -- "$wanted" >"$own/log" 2>&1; then
-	cat "$own/update.log" >>"$own/log"
-	fail
+	fail "$(grep -hE ' : .*Depends: |^[EW]: ' "$own/log" "$own/update.log" |
+		grep -v 'sandbox' | head -n 3)"
 fi
 
 root=$wanted dependencies=
@@ -39,9 +43,8 @@ for file in "$own"/archives/*.deb; do
 done
 [ -f "$root" ] || fail "it is a virtual package: name one that provides it"
 
-printf '{"packages": [%s%s], "arguments": [' "$(describe "$root")" "$dependencies"
-printf '"%s"\n' "$output"/*.deb | sed '$!s/$/,/'
-printf '], "commands": ['
-dpkg-deb --fsys-tarfile "$root" | tar -t |
-	sed -nE 's#^(\./)?((usr/(local/)?)?(s?bin|games)/[^/"\\]+)$#"/\2"#p' | sed '$!s/$/,/'
-echo ']}'
+files=$(printf '"%s"\n' "$output"/*.deb | paste -sd , -)
+commands=$(dpkg-deb --fsys-tarfile "$root" | tar -t |
+	sed -nE 's#^(\./)?((usr/(local/)?)?(s?bin|games)/[^/"\\]+)$#"/\2"#p' | paste -sd , -)
+printf '{"packages": [%s%s], "arguments": [%s], "commands": [%s]}\n' \
+	"$(describe "$root")" "$dependencies" "$files" "$commands"

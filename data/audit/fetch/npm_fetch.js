@@ -149,7 +149,7 @@ function findSkipped(entries, project) {
     return Object.entries(manifest.optionalDependencies || {})
       .filter(([name, spec]) => /^(?!npm:|file:).*[:/]/.test(spec) &&
                                 !locate(entries, location, name))
-      .map(([name, spec]) => `${manifest.name} has the optional dependency ${name} at ${spec}`);
+      .map(([name, spec]) => `${name}, an optional dependency of ${manifest.name}, at ${spec}`);
   });
 }
 

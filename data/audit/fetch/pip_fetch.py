@@ -50,8 +50,9 @@ def guess_metadata(req, file):
     text = info.read_text("utf-8", "replace") if info.is_file() else ""
     fields = dict(re.findall(r"(?m)^(Name|Version): *(\S+)", text.split("\n\n")[0]))
     parts = re.fullmatch(r"(.+?)-(\d.*?)(\.tar)?\.\w+", file.name) or (None, "unknown", "0")
+    needs = re.findall(r"(?m)^(?:Requires-Dist|Provides-Extra): .*\n", text.split("\n\n")[0] + "\n")
     return (f"Metadata-Version: 2.1\nName: {req.name or fields.get('Name', parts[1])}\n"
-            f"Version: {fields.get('Version', parts[2])}\n")
+            f"Version: {fields.get('Version', parts[2])}\n{''.join(needs)}")
 
 
 def use_answer(distribution, *_, **__):
@@ -61,7 +62,9 @@ def use_answer(distribution, *_, **__):
     metadata = answer.get("metadata") or guess_metadata(req, file)
     req.load_pyproject_toml()
     builds[file.name] = [req.pyproject_requires or [], *answer.get("requires", [])]
-    directory = Path(tempfile.mkdtemp(), "package.dist-info")
+    # pip takes the package's name from that of this directory.
+    name = re.search(r"(?m)^Name: *([\w.-]*)|\Z", metadata)[1] or "unknown"
+    directory = Path(tempfile.mkdtemp(), f"{name.replace('-', '_')}.dist-info")
     directory.mkdir()
     (directory / "METADATA").write_text(metadata, "utf-8")
     req.metadata_directory = str(directory)
@@ -116,7 +119,8 @@ def main():
     chosen = sorted(resolved, key=lambda entry: not entry[0].user_supplied)
     failure = " ".join(errors[:2])
     fetch_build_requirements()
-    pending = [file for file in builds if not REQUEST["answers"].get(file, {}).get("is_final")]
+    answers = REQUEST["answers"]
+    pending = [file for file in builds if not answers.get(file, {}).get("is_final")]
     if pending:
         return {"pending": pending}
     if not succeeded:
@@ -129,7 +133,10 @@ def main():
     # The virtual environment has no pip of its own, since making that takes seconds.
     (OUTPUT / "installer").mkdir()
     (OUTPUT / "installer/pip").symlink_to(Path(pip.__file__).parent)
-    return {"packages": packages, "env": [f"PYTHONPATH={OUTPUT}/installer"]}
+    return {"packages": packages,
+            "skipped": [f"what {req.name} depends on, since its build would not say"
+                        for req, file, _ in chosen
+                        if file.name in builds and not answers[file.name].get("metadata")]}
 
 
 print(json.dumps(main()))

@@ -70,7 +70,7 @@ class Package:
 
 
 def read_packages():
-    records = {key(path.name.rsplit("-", 1)[0]): path for path in SITE.glob("*-*.dist-info")}
+    records = {key(path.name.split("-")[0]): path for path in SITE.glob("*-*.dist-info")}
     listed = json.loads(Path(__file__).with_name("packages.json").read_text())
     names = [key(package["name"]) for package in listed]
     return {name: Package(step, records.get(name, SITE / name))
@@ -133,6 +133,8 @@ def main():
     site.addpackage = add_in_step
     site.main()
     for package in packages:
+        if not package.files:
+            say(f"failed {package.step} it has no list of its files")
         modules = package.modules() if package.step not in SKIPPED else []
         for name in modules[:MAX_MODULES]:
             run_step(package.step, lambda: importlib.import_module(name))

@@ -5,6 +5,7 @@
 #include "fs/path.h"
 #include "workflow/audit/rules/findings.h"
 
+#define LONG_WORD_SIZE 14U
 #define NAME_LETTERS ALPHANUMERIC "._-"
 
 /* How mktemp and its like, package managers and compilers name what they put in /tmp. */
@@ -29,6 +30,9 @@ static bool is_random(const char *word, size_t size, bool is_temporary)
 		digits += is_one_of(word[i], DIGITS);
 		capitals += i > 0 && is_one_of(word[i], UPPER_CASE);
 	}
+	/* That is how the value of a decoy starts. */
+	if (size >= 16 && memmem(word, size, "FAKE", 4))
+		return true;
 	if (size >= 16 && digits > 0 && strspn(word, DIGITS "abcdef") == size)
 		return true;
 	return is_temporary && (digits == size || (size >= 6 && (digits > 0 || capitals > 0)));
@@ -84,11 +88,27 @@ static int append_field(struct buffer *key, const char *text, bool varies)
 	return buffer_append(key, "\x1f", 1);
 }
 
+/* The values of decoys differ in each audit, and a leak may have encoded them in any way. */
+static int append_short_words(struct buffer *key, const char *text)
+{
+	for (size_t size; *text; text += size) {
+		size = strspn(text, ALPHANUMERIC "+=");
+		size += size == 0;
+		TRY(buffer_append(key, text, size < LONG_WORD_SIZE ? size : 0));
+	}
+	return 0;
+}
+
 /* A subject that is one word without a slash is a host or a name, in which digits matter. */
 static int finding_key(struct buffer *key, const json_t *row)
 {
+	AUTO_BUFFER struct buffer shortened = { 0 };
 	const char *subject = text_at(row, "subject");
 
+	if (member_equals(row, "rule", "credential-leak")) {
+		TRY(append_short_words(&shortened, subject));
+		subject = buffer_text(&shortened);
+	}
 	for (const char *const *name = WORDS("rule", "phase", "package.name"); *name; name++)
 		TRY(append_field(key, text_at(row, *name), false));
 	TRY(append_field(key, subject, strpbrk(subject, "/ ")));

@@ -36,6 +36,7 @@ workflow_sources += files(
   'fetch/ecosystems.c',
   'fetch/fetch.c',
   'fetch/fetch_sandbox.c',
+  'fetch/host_apt.c',
   'fetch/package_audit.c',
   'fetch/package_phases.c',
   'fetch/package_spec.c',

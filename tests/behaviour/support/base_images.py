@@ -1,13 +1,14 @@
-"""Root file systems for Node, Python and Git, made of this machine's own programs."""
+"""Root file systems for Node, Python, Git and apt, made of this machine's own programs."""
 
 import os
 import re
+import shutil
 import subprocess
 import sysconfig
 import tarfile
 from pathlib import Path
 
-from . import oci
+from . import oci, trees
 
 STDLIB = Path(sysconfig.get_path("stdlib"))
 UNUSED = re.compile(r"/python3[.\d]*/(test|idlelib|lib2to3|config-[^/]*)$|/npm/(docs|man)$")
@@ -51,3 +52,21 @@ def write(kind, busybox_root, destination):
             if paths.isdisjoint(path.parents):
                 archive.add(path, filter=adopt)
     return destination
+
+
+def make_apt_root(busybox_root, root, source):
+    """A directory with busybox, apt and dpkg, in which no package is installed."""
+    programs = [*(f"/usr/bin/{name}" for name in ("apt-get", "dpkg", "dpkg-deb", "dpkg-split")),
+                "/usr/bin/tar", "/bin/sh", *Path("/usr/lib/apt/methods").iterdir()]
+    shutil.copytree(busybox_root, root, symlinks=True)
+    # Busybox's shell would prefer its own dpkg-deb and tar.
+    (root / "bin/sh").unlink()
+    for path in [*programs, *_libraries(programs), *Path("/usr/share/dpkg").glob("*table")]:
+        copy = root / Path(path).relative_to("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    for directory in ("etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists/partial",
+                      "var/cache/apt/archives/partial", "var/log/apt"):
+        (root / directory).mkdir(parents=True)
+    (root / "bin/ldconfig").symlink_to("true")
+    return trees.make(root, {"var/lib/dpkg/status": "", "etc/apt/sources.list": source})

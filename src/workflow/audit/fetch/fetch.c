@@ -10,6 +10,7 @@
 #include "sandbox/accessors/spec.h"
 #include "sandbox/observe/event_report.h"
 #include "workflow/audit/fetch/fetch_sandbox.h"
+#include "workflow/audit/fetch/host_apt.h"
 #include "workflow/audit/rules/evaluate.h"
 
 #define MAX_ROUNDS 20U
@@ -23,6 +24,7 @@ struct fetch {
 	json_t *request;
 	char *wanted; /* the script's last argument */
 	struct strlist refused;
+	bool has_host_sources;
 };
 
 static void fetch_release(struct fetch *fetch)
@@ -183,7 +185,7 @@ static int query_pending(const struct fetch *fetch, const json_t *pending, struc
 	return 0;
 }
 
-/* Returns 1 if there has to be another round. */
+/* Returns more than 0 if there has to be another round. */
 static int run_round(struct fetch *fetch, struct vitro_error *err)
 {
 	struct fetched *fetched = fetch->fetched;
@@ -194,6 +196,14 @@ static int run_round(struct fetch *fetch, struct vitro_error *err)
 		       &result, err));
 	if (note_refusals(fetch, result) < 0)
 		return error_no_memory(err);
+	if (vitro_result_exit_code(result) == 1 && ecosystem->manager == MANAGER_DPKG &&
+	    !fetch->has_host_sources) {
+		const int copied = host_apt_copy_in(fetch->sandbox, err);
+
+		fetch->has_host_sources = true;
+		if (copied != 0)
+			return copied;
+	}
 	if (vitro_result_status(result) != 0)
 		return explain_failure(fetch, result, err);
 	json_decref(fetched->plan);
@@ -227,7 +237,7 @@ static int complete_plan(const struct fetch *fetch)
 	for (size_t i = 0; manager == MANAGER_NPM && i < fetch->refused.count; i++)
 		TRY(json_array_append_new(
 			member(fetched->plan, "skipped"),
-			json_sprintf("an optional dependency needs --fetch-host %s",
+			json_sprintf("an optional dependency that needs --fetch-host %s",
 				     fetch->refused.items[i])));
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include "host/home.h"
 #include "net/endpoint.h"
 #include "sandbox/accessors/command.h"
+#include "workflow/audit/fetch/host_apt.h"
 #include "workflow/audit/fetch/user_settings.h"
 #include "json/text.h"
 
@@ -127,6 +128,8 @@ int package_source_find(struct package_source *source, const struct ecosystem *e
 	    strlist_extend(&env, command_env(command)) < 0 ||
 	    strlist_extend(&env, command_secret_env(command)) < 0)
 		return error_no_memory(err);
+	if (ecosystem->manager == MANAGER_DPKG)
+		return host_apt_list_hosts(&source->hosts) < 0 ? error_no_memory(err) : 0;
 	TRY(user_settings_read(ecosystem->manager, &env, settings, &source->variables, err));
 	json_object_foreach (settings, key, value)
 		TRY(add_setting(source, ecosystem, key, json_string_value(value), err));

@@ -197,8 +197,6 @@ int user_settings_read(enum package_manager manager, const struct strlist *env, 
 	const char *key;
 	json_t *value;
 
-	if (is_system_manager(manager))
-		return 0;
 	for (size_t i = 0; i < env->count; i++)
 		if (read_variable(&reader, env->items[i]) < 0)
 			return error_no_memory(err);

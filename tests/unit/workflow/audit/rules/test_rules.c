@@ -375,6 +375,11 @@ static void needs_network(struct fixture *f)
 	assert_no_finding(f);
 	set_stderr(f, "Could not resolve host: example.com");
 	assert_finding(f, "Could not resolve host: example.com\nby: sh install.sh");
+
+	f->result.termination.outcome = VITRO_TIMEOUT;
+	assert_finding(f, "Could not resolve host: example.com\nby: sh install.sh");
+	set_stderr(f, "listening");
+	assert_no_finding(f);
 }
 
 static void not_observed(struct fixture *f)
@@ -563,6 +568,12 @@ static void output_warning(struct fixture *f)
 	assert_no_finding(f);
 	set_row(f, "output_lines", "{ss}", "text", "WARNING: Running as the 'root' user");
 	assert_finding(f, "WARNING: Running as the 'root' user");
+
+	set_row(f, "output_lines", "{ss}", "text", "npm warn deprecated a@1");
+	assert_finding(f, "npm warn deprecated a@1");
+	f->command.path = "/usr/bin/npm";
+	f->command.argv = ARGV("npm", "install");
+	assert_no_finding(f);
 }
 
 static void check_skill_item(struct fixture *f, struct skill_item near_miss, struct skill_item item)
