@@ -31,8 +31,8 @@ function sample(name, pattern, prefersNumber) {
 // Returns a path with each parameter replaced by what `fill` makes of its name and its pattern.
 function render(path, fill) {
   const text = path instanceof RegExp
-    ? path.source.replace(/\(\?[=!][^)]*\)/g, '').replace(/\.[*+](?![^(]*\))/g, '*')
-      .replace(/(?<![(])(\\[dw]|\[[^\]]*\])[+*](?![^(]*\))/g, '($&)').replace(/^\^|\$$/g, '')
+    ? path.source.replace(/\(\?[=!][^)]*\)/g, '').replace(/^\^|\$$/g, '')
+      .replace(/(\.|\\[dw]|\[[^\]]*\])[+*](?![^(]*\))/g, '($&)')
     : String(path);
   const literal = part => part.replace(/[\\?+{}]/g, '');
   let result = '', end = 0;

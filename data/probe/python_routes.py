@@ -84,6 +84,16 @@ def entry(regexes: list[str], methods: Any) -> dict[str, Any]:
             "examples": [whole(False), whole(True)]}
 
 
+def matches_in_turn(regexes: list[str], path: str) -> bool:
+    import re
+    for regex in regexes:
+        found = re.search(regex, path)
+        if not found:
+            return False
+        path = path[found.end():]
+    return True
+
+
 def encode_table(framework: str, routes: list[Any], gaps: list[tuple[str, str]]) -> bytes:
     import json
     return json.dumps({"framework": framework, "routes": routes,
@@ -156,7 +166,7 @@ def starlette_routes(routes: Any, regexes: list[str]) -> Iterator[tuple[Any, lis
     for route in getattr(sys.modules.get("fastapi.routing"), "iter_route_contexts", iter)(routes):
         regex = getattr(getattr(route, "path_regex", None), "pattern", "")
         if hasattr(route, "routes"):
-            regex = regex.replace("/(?P<path>.*)", "")
+            regex = regex.rpartition("/(?P<path>")[0]
         if getattr(route, "routes", None):
             yield from starlette_routes(route.routes, [*regexes, regex])
         else:
@@ -177,10 +187,8 @@ def starlette_table(app: Any) -> bytes:
 
 
 def starlette_template(app: Any, endpoint: Any, path: str) -> str:
-    import re
     for route, regexes in starlette_routes(app.routes, []) if endpoint else ():
-        joined = "".join(re.sub(r"\(\?P<\w+>", "(", regex.strip("^$")) for regex in regexes)
-        if getattr(route, "endpoint", None) is endpoint and re.fullmatch(joined, path):
+        if getattr(route, "endpoint", None) is endpoint and matches_in_turn(regexes, path):
             return entry(regexes, [])["path"]
     return ""
 
@@ -216,6 +224,8 @@ def django_methods(view: Any) -> set[str]:
     kind = getattr(view, "view_class", None) or getattr(view, "cls", None)
     if getattr(view, "actions", None):
         return {name.upper() for name in view.actions}
+    if kind and hasattr(kind, "get_redirect_url"):
+        return {"GET"}
     if kind:
         return {name for name in METHODS
                 if name.lower() in kind.http_method_names and hasattr(kind, name.lower())}
@@ -238,16 +248,6 @@ def django_routes(patterns: Any, regexes: list[str]) -> Iterator[tuple[Any, list
             yield from django_routes(pattern.url_patterns, own)
         else:
             yield pattern.callback, own
-
-
-def matches_in_turn(regexes: list[str], path: str) -> bool:
-    import re
-    for regex in regexes:
-        found = re.search(regex, path)
-        if not found:
-            return False
-        path = path[found.end():]
-    return True
 
 
 def django_template(request: Any) -> str:

@@ -55,6 +55,11 @@ TARGETS = {
                         "python-web", "python3 -m uvicorn main:make --port 8080 --factory"),
     "django": ({"manage.py": "import django"},
                "python-web", "python3 /app/manage.py runserver 8080 --noreload"),
+    "django in a directory": ({"site/manage.py": "import django", "requirements.txt": ""},
+                              "python-web",
+                              "python3 /app/site/manage.py runserver 8080 --noreload"),
+    "imported application": ({"run.py": "from elsewhere import app\napp.run(port=80)"},
+                             "python-web", "python3 /app/run.py"),
 }
 BAD_TARGETS = {
     "is empty": {".git/HEAD": ""},

@@ -57,9 +57,10 @@ def test_flask_pages_are_reached_by_signing_up_and_logging_in(explore):
     assert record["command"][1:5] == ["-m", "flask", "--app", "notes"]
     assert record.routes == {
         "/": ["GET"], "/auth/login": ["GET", "POST"], "/auth/logout": ["GET"],
-        "/auth/register": ["GET", "POST"], "/notes/": ["GET", "POST"], "/notes/{key}": ["GET"],
-        "/static/{filename}": ["GET"]}
+        "/auth/register": ["GET", "POST"], "/notes/": ["GET", "POST"],
+        "/notes/{key}": ["GET", "DELETE"], "/static/{filename}": ["GET"]}
     assert record.statuses["/notes/"] == 302 and statuses(record, "POST", "/notes/") == [200]
+    assert [seen["status"] for seen in record.all(method="DELETE")] == [302, 404]
     assert record["complete"] and record["environment"] == ["NOTES_KEY"]
     assert all(seen["changes"] == [] for seen in record.all(kind="server"))
 

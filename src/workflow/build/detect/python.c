@@ -14,7 +14,7 @@
 #define NAME_CHARACTERS ALPHANUMERIC "_"
 #define SERVER_SIGNS                                                                          \
 	WORDS("Flask(", "FastAPI(", "Starlette(", "serve_forever", "web.run_app(", "Bottle(", \
-	      "tornado.web", "uvicorn.run(")
+	      "tornado.web", "uvicorn.run(", "app.run(host", "app.run(port", "app.run(debug")
 /* A bare ".run(" is not enough, because subprocess and asyncio have one too. */
 #define SELF_STARTING_SIGNS \
 	WORDS("app.run(", "application.run(", "app().run(", ".run(app", "uvicorn.run(")
@@ -223,7 +223,7 @@ static int choose_command(const struct candidate *best, const char *module, stru
 
 	if (!file)
 		return error_no_memory(err);
-	if (needs_server && strcmp(inner, "manage.py") == 0)
+	if (needs_server && strcmp(path_last_name(inner), "manage.py") == 0)
 		return target_set_command(
 			target, WORDS("python3", file, "runserver", TARGET_PORT, "--noreload"),
 			err);

@@ -241,6 +241,16 @@ static int confirm_by_path(struct scan *scan, struct request *request, struct vi
 	return 0;
 }
 
+/* Returns whether a framework's middleware has kept the request from its route. */
+static bool is_turned_away(const struct scan *scan, const struct request *request)
+{
+	const struct answer *answer = &request->answer;
+	const bool is_in_table = request->route != NONE && (scan->routes[request->route].origins &
+							    ORIGIN_BIT(ORIGIN_FRAMEWORK));
+
+	return answer->templates && (is_in_table || answer->is_wall || answer->status / 100 == 3);
+}
+
 int answer_judge(struct scan *scan, size_t index, struct vitro_error *err)
 {
 	struct request *request = &scan->requests[index];
@@ -251,11 +261,7 @@ int answer_judge(struct scan *scan, size_t index, struct vitro_error *err)
 		return 0;
 	if (names_route(answer))
 		return confirm_named(scan, request, err);
-	/* Here a framework's middleware has turned the request away before any route saw it. */
-	if (!may_be_route(scan, request) ||
-	    (answer->templates && (answer->status >= 300 || (request->route != NONE &&
-							     (scan->routes[request->route].origins &
-							      ORIGIN_BIT(ORIGIN_FRAMEWORK))))))
+	if (!may_be_route(scan, request) || is_turned_away(scan, request))
 		return 0;
 	if ((is_route = stands_out(scan, request)) < 0)
 		return error_no_memory(err);

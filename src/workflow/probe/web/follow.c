@@ -135,7 +135,7 @@ static int follow_link(struct scan *scan, size_t from, const struct links *links
 	/* Where a change leads to may look different now. */
 	if (link.origin == ORIGIN_REDIRECT && scan->state == from && earlier != NONE &&
 	    !scan->requests[earlier].changes_state)
-		return queue_repeat(scan, earlier, err);
+		return queue_repeat(scan, earlier, from, err);
 	return 0;
 }
 

@@ -1,4 +1,5 @@
 /* The requests to send, and their order. */
+#include "base/text/ascii.h"
 #include "base/text/glob.h"
 #include "workflow/probe/web/scan.h"
 
@@ -11,6 +12,8 @@
 #define CHANGING_PATHS                                                                            \
 	"*logout* *log-out* *log_out* *signout* *sign-out* *sign_out* *delete* *remove* */del/* " \
 	"*destroy* *[/_-]reset* *[/_-]clear* *purge* *shutdown* *toggle*"
+
+#define RETURN_QUERIES "next=* redirect* return* came_from=*"
 
 void request_release(struct request *request)
 {
@@ -32,11 +35,11 @@ static bool changes_state(const struct link *link)
 	return is_writing_method(link->method) || matches_any_nocase(link->url, CHANGING_PATHS);
 }
 
-static unsigned state_depth(const struct scan *scan)
+static unsigned state_depth(const struct scan *scan, size_t state)
 {
 	unsigned depth = 0;
 
-	for (size_t at = scan->state; at != NONE; at = scan->requests[at].state)
+	for (size_t at = state; at != NONE; at = scan->requests[at].state)
 		depth++;
 	return depth;
 }
@@ -57,7 +60,7 @@ static const char *find_obstacle(struct scan *scan, const struct request *reques
 		return "only " LIMIT_TEXT(MAX_FOLLOWED) " links are followed";
 	if (!request->changes_state)
 		return NULL;
-	if (state_depth(scan) >= MAX_STATE_DEPTH)
+	if (state_depth(scan, request->state) >= MAX_STATE_DEPTH)
 		return "it takes " LIMIT_TEXT(MAX_STATE_DEPTH) " changes to get there";
 	return scan->outside_state;
 }
@@ -71,7 +74,6 @@ static int append(struct scan *scan, struct request *request, struct vitro_error
 	if (scan->request_count == MAX_REQUESTS)
 		return probe_session_note_incomplete(scan->session, "the remaining requests", err,
 						     "only %d requests are listed", MAX_REQUESTS);
-	own.state = scan->state;
 	own.changes_state = changes_state(&own.link);
 	own.withheld = find_obstacle(scan, &own);
 	if (!(added = ARRAY_ADD(scan->requests, scan->request_count)))
@@ -86,9 +88,45 @@ static bool is_same_text(const char *one, const char *other)
 	return one && other ? strcmp(one, other) == 0 : one == other;
 }
 
-static bool is_same(const struct link *one, const struct link *other)
+static struct slice without_return_address(const char *url)
 {
-	if (strcmp(one->url, other->url) != 0 || strcmp(one->method, other->method) != 0)
+	const char *query = strchr(url, '?');
+
+	return query && matches_any_nocase(query + 1, RETURN_QUERIES) ? slice_between(url, query)
+								      : slice_of(url);
+}
+
+static bool is_number(struct slice text)
+{
+	return slice_skip_any(&text, DIGITS) && text.size == 0;
+}
+
+/* Each change costs a server, and a list has the same form or link for each of its items. */
+static bool is_same_target(const char *one_url, const char *other_url)
+{
+	struct slice one = without_return_address(one_url),
+		     other = without_return_address(other_url);
+
+	while (one.size > 0 && other.size > 0) {
+		const struct slice a = slice_split(&one, '/'), b = slice_split(&other, '/');
+
+		if (!(a.size == b.size && memcmp(a.at, b.at, a.size) == 0) &&
+		    !(is_number(a) && is_number(b)))
+			return false;
+	}
+	return one.size == other.size && ends_with(one_url, "/") == ends_with(other_url, "/");
+}
+
+static bool is_same(const struct request *known, const struct link *other)
+{
+	const struct link *one = &known->link;
+
+	if (strcmp(one->method, other->method) != 0)
+		return false;
+	/* Two routes may differ in nothing but a number. */
+	if (strcmp(one->url, other->url) != 0 &&
+	    (!known->changes_state || one->route || other->route || other->origin == ORIGIN_USER ||
+	     !is_same_target(one->url, other->url)))
 		return false;
 	/* A form's values include tokens, which differ each time. */
 	return !is_writing_method(one->method) ||
@@ -137,6 +175,7 @@ int queue_add(struct scan *scan, const struct link *found, size_t from, bool is_
 			      !scan->requests[from].changes_state;
 	struct request request = { .origins = ORIGIN_BIT(link->origin),
 				   .route = NONE,
+				   .state = scan->state,
 				   .hops = from == NONE ? 0 : scan->requests[from].hops + 1,
 				   .is_fallback = is_fallback };
 
@@ -146,7 +185,7 @@ int queue_add(struct scan *scan, const struct link *found, size_t from, bool is_
 	if (request.route != NONE)
 		scan->routes[request.route].origins |= request.origins;
 	for (size_t i = 0; i < scan->request_count; i++) {
-		if (is_same(&scan->requests[i].link, link)) {
+		if (is_same(&scan->requests[i], link)) {
 			merge(scan, &scan->requests[i], &request);
 			return 0;
 		}
@@ -170,18 +209,18 @@ int queue_add_path(struct scan *scan, enum origin origin, const char *method, co
 			 NONE, false, err);
 }
 
-int queue_repeat(struct scan *scan, size_t index, struct vitro_error *err)
+int queue_repeat(struct scan *scan, size_t index, size_t state, struct vitro_error *err)
 {
 	const struct request *first = &scan->requests[index];
 	struct request request = { .origins = first->origins,
 				   .route = first->route,
+				   .state = state,
 				   .hops = first->hops,
 				   .is_fallback = first->is_fallback,
 				   .is_repeat = true };
 
 	for (size_t i = 0; i < scan->request_count; i++)
-		if (scan->requests[i].state == scan->state &&
-		    is_same(&scan->requests[i].link, &first->link))
+		if (scan->requests[i].state == state && is_same(&scan->requests[i], &first->link))
 			return 0;
 	if (link_copy(&request.link, &first->link) < 0 ||
 	    (first->page && !(request.page = strdup(first->page)))) {
@@ -191,11 +230,13 @@ int queue_repeat(struct scan *scan, size_t index, struct vitro_error *err)
 	return append(scan, &request, err);
 }
 
-static bool is_pending(const struct scan *scan, const struct request *request)
+bool queue_needs(const struct scan *scan, const struct request *request)
 {
-	return !request->is_done && !request->withheld &&
-	       !(request->is_fallback && request->route != NONE &&
-		 scan->routes[request->route].is_open);
+	const struct route *route = request->route != NONE ? &scan->routes[request->route] : NULL;
+
+	if (request->is_done || !request->is_fallback || !route)
+		return !request->is_done;
+	return request->is_repeat ? !route->is_open : !route->is_confirmed;
 }
 
 /*
@@ -212,7 +253,7 @@ size_t queue_next(const struct scan *scan, bool only_reading)
 		const bool is_here = request->state == scan->state;
 		unsigned rank;
 
-		if (!is_pending(scan, request))
+		if (request->withheld || !queue_needs(scan, request))
 			continue;
 		if (is_here && !request->changes_state)
 			return i;

@@ -65,7 +65,7 @@ static int explain(const struct scan *scan, const struct request *request, struc
 	const long status = request->answer.status;
 	const bool is_declared = route && (route->origins & DECLARING_ORIGINS);
 
-	if (!request->is_done && route && request->is_fallback && route->is_open)
+	if (!request->is_done && !queue_needs(scan, request))
 		return 0;
 	if (!request->is_done)
 		TRY(buffer_printf(why, "not sent: %s",

@@ -49,7 +49,7 @@ struct answer {
 };
 
 struct request {
-	struct link link; /* `url` is an encoded path, and `route` is not used */
+	struct link link; /* `url` is an encoded path */
 	unsigned origins;
 	size_t route; /* that it is meant to reach */
 	char *page;   /* that has its form, or NULL */
@@ -57,7 +57,7 @@ struct request {
 	unsigned hops;
 	bool changes_state;   /* or may do so */
 	bool is_repeat;	      /* of one that was sent in another state */
-	bool is_fallback;     /* it is not needed once its route is open */
+	bool is_fallback;     /* it is not needed once another has reached its route */
 	const char *withheld; /* why it is never sent, or NULL */
 	bool is_done;
 	bool is_confirmed; /* it has reached a route */
@@ -90,6 +90,7 @@ struct scan {
 	char *framework;	   /* set once it has listed its routes */
 	char *csrf_page;	   /* a path that hands out a CSRF token, or NULL */
 	const char *outside_state; /* why nothing may be changed, or NULL */
+	size_t login;		   /* the request that last let us in, or NONE */
 	size_t followed;
 	struct buffer table;
 };
@@ -105,9 +106,11 @@ int queue_add(struct scan *scan, const struct link *link, size_t from, bool is_f
 	      struct vitro_error *err);
 int queue_add_path(struct scan *scan, enum origin origin, const char *method, const char *path,
 		   struct vitro_error *err);
-/* Queues a request again, in the present state. */
-int queue_repeat(struct scan *scan, size_t index, struct vitro_error *err);
+/* Queues a request again, unless it has been in that state. */
+int queue_repeat(struct scan *scan, size_t index, size_t state, struct vitro_error *err);
 size_t queue_find(const struct scan *scan, const char *method, const char *path);
+/* Returns false once the request has been sent, or another has made it needless. */
+bool queue_needs(const struct scan *scan, const struct request *request);
 /* Returns the request to send next, or NONE. With `only_reading`, it needs no other server. */
 size_t queue_next(const struct scan *scan, bool only_reading);
 /* Moves what was found in the present state to the state before it. */

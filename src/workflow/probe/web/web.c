@@ -121,7 +121,7 @@ static int repeat_walled(struct scan *scan, bool changes_state, struct vitro_err
 	for (size_t i = 0, count = scan->request_count; i < count; i++)
 		if (scan->requests[i].changes_state == changes_state &&
 		    is_behind_wall(scan, &scan->requests[i]))
-			TRY(queue_repeat(scan, i, err));
+			TRY(queue_repeat(scan, i, scan->state, err));
 	return 0;
 }
 
@@ -134,11 +134,14 @@ static int use_login(struct scan *scan, size_t login, struct vitro_error *err)
 
 	TRY(repeat_walled(scan, false, err));
 	end = scan->request_count;
-	is_let_in = end == first;
+	is_let_in = end == first && scan->login == NONE;
 	TRY(visit_reading(scan, err));
 	for (size_t i = first; i < end; i++)
 		is_let_in |= scan->requests[i].is_done && !scan->requests[i].answer.is_wall;
-	return is_let_in && scan->state == login ? repeat_walled(scan, true, err) : 0;
+	if (!is_let_in || scan->state != login)
+		return 0;
+	scan->login = login;
+	return repeat_walled(scan, true, err);
 }
 
 /* A request with a password may have created the account that another one can log in to. */
@@ -153,7 +156,7 @@ static int use_account(struct scan *scan, size_t signup, struct vitro_error *err
 
 		if (other->link.has_password && other->state == NONE &&
 		    strcmp(other->link.url, scan->requests[signup].link.url) != 0)
-			TRY(queue_repeat(scan, i, err));
+			TRY(queue_repeat(scan, i, scan->state, err));
 	}
 	return 0;
 }
@@ -175,6 +178,8 @@ static int visit_in_own_server(struct scan *scan, size_t index, struct vitro_err
 	}
 	identity = exchange_identity(scan);
 	TRY(visit(scan, index, err));
+	if (scan->login != NONE && is_behind_wall(scan, &scan->requests[index]))
+		TRY(queue_repeat(scan, index, scan->login, err));
 	if (scan->state == index && scan->requests[index].link.has_password &&
 	    scan->requests[index].answer.status < 400) {
 		if (state == NONE && !is_login_path(scan->requests[index].link.url))
@@ -252,7 +257,9 @@ int explore_web(struct probe_session *session, bool is_guess, uint16_t *port,
 		struct vitro_error *err)
 {
 	AUTO(scan_release)
-	struct scan scan = { .session = session, .server = { .session = session }, .state = NONE };
+	struct scan scan = {
+		.session = session, .server = { .session = session }, .state = NONE, .login = NONE
+	};
 
 	TRY(route_hooks_variables(session, &scan.hook_variables, err));
 	TRY(server_run_start(&scan, is_guess, err));

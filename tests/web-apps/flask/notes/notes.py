@@ -15,6 +15,6 @@ def index():
     return request.form.get("text") or form("<textarea name=text></textarea>")
 
 
-@blueprint.get("/<uuid:key>")
+@blueprint.route("/<uuid:key>", methods=["GET", "DELETE"])
 def show(key):
     return "No such note", 404
