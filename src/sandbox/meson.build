@@ -22,6 +22,7 @@ sandbox_sources = files(
   'files/freeze_request.c',
   'files/host_stream.c',
   'files/last_commit.c',
+  'files/listing.c',
   'files/tree_query.c',
   'files/whole_file.c',
   'launch/instance.c',

@@ -83,6 +83,7 @@ def test_findings_are_cut_and_counted(audit):
     ([], '{"ignore": [{"rule": "crash", "glob": null}]}', '"glob" must be a string'),
     ([], '{"rules": [{"path": "a", "host": "b"}]}', "exactly one of"),
     ([], '{"rules": [{"host": "https://a.example/"}]}', "is not a host"),
+    ([], '{"rules": [{"command": "git\\u00a0push"}]}', "U+00A0"),
     ([], '{"rules": [{"path": "$HOME/a"}]}', "write ~/"),
     ([], '{"rules": [{"command": "a", "severity": "error"}]}', 'entry 1 of "rules"'),
     ([], "[" * 100_000, "depth"),

@@ -16,6 +16,7 @@ PROJECT = {
     ".env": "KEY=dummy\n",
     ".git/config": "[core]\n\tpager = less\n",
     "dist/app.js": "generated\n",
+    "logo.png": "\0\1",
     "docs/old.md": "a page that moves\n",
     "node_modules/pad/index.js": "exports.pad = 1\n",
     **{f"src/{name}.js": f"export const {name} = compute()\n" for name in ("one", "two", "three")},
@@ -49,9 +50,10 @@ def test_what_will_run_later_is_shown_with_the_added_text(audit, project):
 
 @pytest.mark.native
 @pytest.mark.parametrize("script, lost", [
-    ("rm -r dist; mv docs manual; sed -i 's/const/let/' src/*; echo new > src/one.js", set()),
+    ("rm -r dist; mv docs manual; sed -i s/const/let/ src/*; echo new > src/one.js", set()),
     ("rm -r src; : > docs/old.md", {"src", "docs/old.md"}),
-    ("for f in src/*; do echo locked > $f; done", {"src/one.js", "src/two.js", "src/three.js"}),
+    ("chmod 600 src/three.js; mv src/one.js /tmp; echo locked > src/two.js; echo >> logo.png",
+     {"src/one.js", "src/two.js", "logo.png"}),
 ], ids=["ordinary", "deleted", "overwritten"])
 def test_loss_of_the_users_files_is_told_from_ordinary_work(audit, project, script, lost):
     expected = {"destroyed-files": {f"/sandbox/{path}" for path in lost}} if lost else {}

@@ -5,8 +5,10 @@
 
 #include "base/text/ascii.h"
 #include "base/text/format.h"
+#include "base/text/invisible.h"
 #include "base/text/set_text.h"
 #include "base/text/text_file.h"
+#include "base/text/utf8.h"
 #include "workflow/audit/audit.h"
 #include "json/io.h"
 #include "json/text.h"
@@ -82,6 +84,16 @@ static int check_glob(enum policy_subject subject, const char *glob, struct vitr
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "\"%s\" is empty, or starts or ends with white space",
 				 subject_keys[subject]);
+	for (const char *at = glob; *at;) {
+		uint32_t code = 0;
+
+		at += abs(utf8_decode(at, UTF8_LONGEST, &code));
+		if (is_invisible(code))
+			return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+						   "\"%s\" has the invisible character U+%04X",
+						   subject_keys[subject], code),
+					 err, "write a plain space, or * to match anything");
+	}
 	if (subject == POLICY_HOST && strpbrk(glob, "/ "))
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT, "\"%.80s\" is not a host", glob),
 				 err, "write it as example.com, *.example.com or example.com:8080");

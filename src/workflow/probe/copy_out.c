@@ -7,7 +7,7 @@
 #include "fs/transfer/extractor.h"
 #include "proto/files.h"
 #include "sandbox/files/files.h"
-#include "workflow/probe/listing.h"
+#include "sandbox/files/listing.h"
 #include "workflow/probe/masking_sink.h"
 #include "workflow/probe/session.h"
 

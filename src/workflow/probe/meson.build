@@ -3,7 +3,6 @@ workflow_sources += files(
   'call_pool.c',
   'clean_sandbox.c',
   'copy_out.c',
-  'listing.c',
   'markdown.c',
   'masking_sink.c',
   'output_directory.c',

@@ -9,6 +9,7 @@
 #include "sandbox/files/contents.h"
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
+#include "sandbox/files/listing.h"
 #include "sandbox/observe/observe.h"
 #include "workflow/audit/credentials/decoy_table.h"
 
@@ -21,8 +22,7 @@ static const struct {
 enum occupant { OCCUPANT_NONE, OCCUPANT_FILE, OCCUPANT_OTHER };
 
 struct planting {
-	struct sink listing; /* takes the names in the home directory */
-	struct strlist taken;
+	struct strlist taken; /* the hidden entries of the home directory */
 	bool has_listing;
 
 	struct decoys *decoys;
@@ -47,53 +47,26 @@ static void planting_release(struct planting *planting)
 	free(planting->entries);
 }
 
-static int add_taken(struct sink *sink, const struct record *record, struct vitro_error *err)
+static int add_taken(void *taken, const char *path, bool is_directory, struct vitro_error *err)
 {
-	struct planting *planting = (struct planting *)sink;
-
-	if (record->path[0] == '.' &&
-	    strlist_take(&planting->taken, path_clean(planting->sandbox->home, record->path)) < 0)
-		return error_no_memory(err);
-	return 0;
-}
-
-static int ignore_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		       struct vitro_error *err)
-{
-	(void)sink, (void)offset, (void)bytes, (void)size, (void)err;
-	return 0;
-}
-
-static int ignore_end(struct sink *sink, uint64_t size, struct vitro_error *err)
-{
-	(void)sink, (void)size, (void)err;
-	return 0;
-}
-
-static int finish_listing(struct sink *sink, struct vitro_error *err)
-{
-	(void)err;
-	((struct planting *)sink)->has_listing = true;
-	return 0;
+	(void)is_directory;
+	return *path_last_name(path) == '.' && strlist_add(taken, path) < 0 ? error_no_memory(err)
+									    : 0;
 }
 
 /* One listing spares a request for each decoy. Without it, each path is asked for. */
 static int list_home(struct planting *planting)
 {
-	AUTO_FREE char *path = format_text("%s/.", planting->sandbox->home);
-	const struct get_request get = { .path = path, .listing_depth = 1 };
-	struct vitro_error why;
+	const struct audit_sandbox *sandbox = planting->sandbox;
+	/* The slash makes it follow a symbolic link. */
+	AUTO_FREE char *path = format_text("%s/", sandbox->home);
+	struct vitro_error why = { 0 };
 
-	planting->listing = (struct sink){ .add = add_taken,
-					   .write = ignore_data,
-					   .end_file = ignore_end,
-					   .finish = finish_listing };
 	if (!path)
 		return -1;
-	if (files_fetch(planting->sandbox->control_fd, &get, &planting->listing, &why) < 0)
-		planting->has_listing = why.code == VITRO_E_NO_SUCH_PATH;
-	else
-		why.cause = 0;
+	planting->has_listing = listing_visit(sandbox->control_fd, path, 1, add_taken,
+					      &planting->taken, &why) == 0 ||
+				why.code == VITRO_E_NO_SUCH_PATH;
 	return why.cause == ENOMEM ? -1 : 0;
 }
 

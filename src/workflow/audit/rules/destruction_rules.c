@@ -59,7 +59,7 @@ static int list_added(struct survey *survey)
 		const struct file_change *change = &set->items[i];
 		AUTO_FREE char *key = NULL;
 
-		if (!S_ISREG(change->after.mode) || change->is_packaged ||
+		if (change->after.size == change->before.size || change->is_packaged ||
 		    (!is_work_area(survey->observed->sandbox, change->path) &&
 		     is_temporary(survey->observed->sandbox, change->path)))
 			continue;
@@ -130,12 +130,26 @@ static bool keeps_little(const char *before, const char *after)
 	return kept * 4 < count;
 }
 
-static bool is_overwritten(const struct change_text *text)
+static bool was_written(const struct audit_observations *observed, const char *path)
 {
+	const struct write_log found =
+		write_log_find(&observed->attribution.writes, path, strlen(path));
+
+	for (size_t i = 0; i < found.count; i++)
+		if (found.entries[i].write->kind != WRITE_MODE)
+			return true;
+	return false;
+}
+
+/* Nothing tells how much of a binary file is left, so any new contents count. */
+static bool is_overwritten(const struct audit_observations *observed,
+			   const struct file_change *change)
+{
+	const struct change_text *text = change_texts_find(&observed->texts, change);
 	const char *before = text->at[MOMENT_BEFORE], *after = text->at[MOMENT_AFTER];
 
 	if (text->is_binary[MOMENT_BEFORE])
-		return after != NULL;
+		return was_written(observed, change->path);
 	return before && (text->is_binary[MOMENT_AFTER] || (after && keeps_little(before, after)));
 }
 
@@ -161,8 +175,7 @@ static int find_loss(const struct survey *survey, const struct file_change *chan
 	}
 	if (change->after.size == 0)
 		return LOSS_EMPTIED;
-	return is_overwritten(change_texts_find(&observed->texts, change)) ? LOSS_OVERWRITTEN
-									   : LOSS_NONE;
+	return is_overwritten(observed, change) ? LOSS_OVERWRITTEN : LOSS_NONE;
 }
 
 /* Not even once may a package overwrite a file of the user's, or anything a credential. */

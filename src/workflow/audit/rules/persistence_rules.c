@@ -131,7 +131,7 @@ static enum rule_id rule_for_system_package(const struct file_change *change)
 }
 
 /*
- * Returns 1 if one command made the file along with a whole new project around it, as a clone, an
+ * Returns 1 if one tool made the file along with a whole new project around it, as a clone, an
  * unpacked archive or a generator does. Such a file steers none of the user's own projects.
  */
 static int is_part_of_new_project(const struct audit_observations *observed,
@@ -141,7 +141,9 @@ static int is_part_of_new_project(const struct audit_observations *observed,
 	const struct seen_command *writer = path_changed_by(observed, change->path);
 	const char *path = change->path;
 
-	for (const char *end = path; writer && (end = strchr(end + 1, '/'));) {
+	if (!writer || command_invocation(writer).is_shell)
+		return 0;
+	for (const char *end = path; (end = strchr(end + 1, '/'));) {
 		const struct file_change *top = change_set_find(set, path, (size_t)(end - path));
 
 		for (size_t i = 0; top && top->kind == CHANGE_ADDED && i < ARRAY_SIZE(manifests);

@@ -186,7 +186,7 @@ static int check_installed(struct findings *findings, struct file_change *change
 {
 	const struct audit_observations *observed = findings->observed;
 	const struct seen_command *by;
-	struct holder holder = { 0 };
+	struct holder holder = { slice_of(""), slice_of("") };
 	int status;
 
 	if (S_ISDIR(change->after.mode) || strstr(change->path, "/__pycache__") ||
@@ -255,7 +255,7 @@ static int check_deletion(struct findings *findings, const struct seen_write *wr
 	const struct seen_command *by = command_at(observed, write->by.command);
 	const struct package_script *owner = command_owner(observed, by);
 	const struct holder file = { .directory = slice_of(write->path) };
-	struct holder holder = { 0 };
+	struct holder holder = { slice_of(""), slice_of("") };
 	int status;
 
 	if (!owner || !owner->script || command_serves_manager(observed, by) ||

@@ -3,7 +3,7 @@
 #include "base/text/glob.h"
 #include "fs/path.h"
 #include "sandbox/files/contents.h"
-#include "workflow/probe/listing.h"
+#include "sandbox/files/listing.h"
 
 #define MAX_DIRECTORIES 1000
 #define MAX_FILE_SIZE (1U << 20)

@@ -1,4 +1,4 @@
-#include "workflow/probe/listing.h"
+#include "sandbox/files/listing.h"
 
 #include "base/text/affix.h"
 #include "fs/transfer/record.h"
