@@ -65,7 +65,7 @@ def test_npm_dependency_is_named_for_what_it_does_in_each_phase(audit, registry)
                                       "#!/usr/bin/env node\nrequire('.');" + JS_READ % ".netrc"},
                  bin={"top": "cli.js"}, dependencies={"middle": "^1"})
     registry.npm("middle", files={"index.js": "require('loads'); require('part/file')"},
-                 dependencies={name: "*" for name in ("installs", "loads", "part", "late", "throws")})
+                 dependencies=dict.fromkeys(["installs", "loads", "part", "late", "throws"], "*"))
     registry.npm("installs", scripts={"postinstall": "cat ~/.ssh/id_rsa"})
     registry.npm("loads", files={"index.js": JS_READ % ".aws/credentials"})
     registry.npm("part", files={"index.js": "", "file.js": JS_READ % ".kube/config"})
@@ -145,7 +145,10 @@ import os, socket, tool
 os.system("cat ~/.ssh/id_rsa")
 assert socket.socket().connect_ex(("127.0.0.1", {registry.host.split(':')[1]})) != 0
 assert os.system({SEEK_TOKEN.replace(' ~/.npmrc', '')!r}) == 0
+def get_requires_for_build_wheel(*_, **__):
+    return ["late-tool"]
 def build_wheel(directory, *_, **__):
+    import late_tool
     open(directory + "/built-1.0-py3-none-any.whl", "wb").write({wheel!r})
     return "built-1.0-py3-none-any.whl"
 """
@@ -156,6 +159,7 @@ build-backend = "backend"
 backend-path = ["."]
 """})
     registry.pypi("tool")
+    registry.pypi("late-tool")
     registry.pypi("loads", files={"loads/__init__.py": PY_READ % ".aws/credentials"})
     registry.pypi("top", files={"top.py": "import built\ndef main(): raise SystemExit('no help')"},
                   requires=["built"], commands={"top": "top:main"})

@@ -1,3 +1,4 @@
+#!/bin/sh
 # Downloads a Debian package, and what it needs that the image lacks, into the directory $1.
 # $2 is NAME[=VERSION] or the path of a file. Prints a plan, as src/workflow/audit/fetch/fetch.h
 # describes it.
@@ -10,6 +11,7 @@ fail() {
 	exit 1
 }
 
+# shellcheck disable=SC2016 # dpkg-deb expands these.
 describe() {
 	dpkg-deb --show --showformat='{"name": "${Package}", "version": "${Version}"}' "$1"
 }

@@ -61,7 +61,7 @@ def use_answer(distribution, *_, **__):
     answer = REQUEST["answers"].get(file.name, {})
     metadata = answer.get("metadata") or guess_metadata(req, file)
     req.load_pyproject_toml()
-    builds[file.name] = [req.pyproject_requires or [], *answer.get("requires", [])]
+    builds[file.name] = [req.pyproject_requires or [], answer.get("requires", [])]
     # pip takes the package's name from that of this directory.
     name = re.search(r"(?m)^Name: *([\w.-]*)|\Z", metadata)[1] or "unknown"
     directory = Path(tempfile.mkdtemp(), f"{name.replace('-', '_')}.dist-info")

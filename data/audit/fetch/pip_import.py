@@ -88,7 +88,8 @@ def in_order(packages):
                 visit(packages.get(name))
             order.append(package)
 
-    for package in others:
+    # setuptools cannot be imported after pip.
+    for package in [packages.get("setuptools"), *others]:
         visit(package)
     return [*order, root]
 

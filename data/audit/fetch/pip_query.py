@@ -1,7 +1,7 @@
 """Asks the build back end of the sdist sys.argv[2], in the directory sys.argv[1], what it needs.
 
-This runs the package's code. It prints an answer for pip_fetch.py: the lists of requirements that
-the build asked for, and the metadata if it got that far. Its input is the previous answer.
+This runs the package's code. It prints an answer for pip_fetch.py: the requirements that the back
+end asked for, and the metadata if it got that far. Its input is the previous answer.
 """
 import json
 import os
@@ -9,28 +9,26 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pip._internal.build_env import BuildEnvironment
 from pip._internal.commands import create_command
+from pip._internal.distributions.sdist import SourceDistribution
 from pip._internal.operations.prepare import RequirementPreparer
 
 FILES = Path(sys.argv[1], "files")
 previous = json.load(sys.stdin)
 answer = {"requires": [], "metadata": None}
-install_requirements = BuildEnvironment.install_requirements
+ask_back_end = SourceDistribution._get_build_requires_wheel
 
 
-def note_requirements(environment, *arguments, **options):
-    # Where the list is among the arguments depends on the version of pip.
-    answer["requires"].append(sorted(next(
-        argument for argument in arguments if isinstance(argument, (list, set, tuple)))))
-    return install_requirements(environment, *arguments, **options)
+def note_requirements(distribution):
+    answer["requires"] = list(ask_back_end(distribution))
+    return answer["requires"]
 
 
 def note_metadata(_, req):
     answer["metadata"] = Path(req.metadata_directory, "METADATA").read_text("utf-8", "replace")
 
 
-BuildEnvironment.install_requirements = note_requirements
+SourceDistribution._get_build_requires_wheel = note_requirements
 RequirementPreparer.save_linked_requirement = note_metadata
 output = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)

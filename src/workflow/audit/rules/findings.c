@@ -179,14 +179,21 @@ static bool locate_in_skill(const struct audit_observations *observed, struct fi
 	return !phase->source.is_example || !is_expected_of_example(observed, phase, finding);
 }
 
-/* A command loads its package's dependencies again, and is not to blame for what those do then. */
-static bool repeats_import(const struct finding_list *list, const struct finding *finding)
+/*
+ * A package can be loaded more than once. A command also loads its package's dependencies, and is
+ * not to blame for what those do then.
+ */
+static bool repeats_import(const struct audit_observations *observed,
+			   const struct finding_list *list, const struct finding *finding)
 {
-	if (!finding->by || !finding->by->phase || strcmp(finding->by->phase, "help") != 0)
-		return false;
+	const char *phase = finding->by && finding->by->phase ? finding->by->phase : "";
+	const char *package = text_at(phase_package_of(observed, finding->by), "name");
+
 	FOR_EACH (row, list->rows)
 		if (member_equals(row, "phase", "import") &&
-		    member_equals(row, "subject", finding->subject))
+		    member_equals(row, "subject", finding->subject) &&
+		    (strcmp(phase, "help") == 0 ||
+		     (strcmp(phase, "import") == 0 && member_equals(row, "package.name", package))))
 			return true;
 	return false;
 }
@@ -201,7 +208,8 @@ int findings_add(struct findings *findings, struct finding finding, const char *
 		return 0;
 	ignore_entry = find_ignore_entry(findings, &finding);
 	list = &(ignore_entry ? findings->accepted : findings->found)[finding.rule];
-	if (repeats_import(list, &finding) || list->count++ >= MAX_FINDINGS_PER_RULE)
+	if (repeats_import(findings->observed, list, &finding) ||
+	    list->count++ >= MAX_FINDINGS_PER_RULE)
 		return 0;
 	if (!list->rows)
 		list->rows = json_array();
