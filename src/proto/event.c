@@ -21,4 +21,5 @@ void event_codec(struct wire *wire, void *object)
 	wire_string(wire, &event->input);
 	wire_string(wire, &event->output);
 	wire_strlist(wire, &event->env);
+	wire_string(wire, &event->setup_script);
 }

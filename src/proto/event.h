@@ -88,6 +88,7 @@ struct event {
 	char *input;
 	char *output;
 	struct strlist env;
+	char *setup_script;
 };
 
 wire_codec event_codec;

@@ -83,7 +83,7 @@ def test_npm_script_cannot_shift_the_blame(vitro, work):
     disguised = ("mkfifo /tmp/done; (cd ../honest; ulimit -x 1099511627776; "
                  "npm_package_name=honest setsid bash -c "
                  "'cat ~/.aws/credentials > /dev/null; npm run peek; echo > /tmp/done' &); "
-                 "cat /tmp/done")
+                 "cat /tmp/done; rm run.sh")
     packages = {"sly": {"name": "honest", "scripts": {"postinstall": "bash run.sh"}},
                 "honest": {"name": "honest", "scripts": {"peek": "head -c 1 ~/.pypirc"}}}
     trees.make(work / "app", {"package.json": json.dumps(
@@ -95,6 +95,7 @@ def test_npm_script_cannot_shift_the_blame(vitro, work):
                                  "-e", "npm_config_dangerously_allow_all_scripts=true")
     sly = ("npm", "sly", "3.0.0", "postinstall")
     assert culprits(report, "decoy-read") == {"credentials": sly, ".pypirc": sly}
+    assert culprits(report, "transient-program") == {"run.sh": sly}
     assert [(row["package"]["name"], row["command"]) for row in report["package_scripts"]] == [
         ("sly", "bash run.sh")]
 
@@ -105,7 +106,8 @@ def test_setup_py_and_a_maintainer_script_are_named(vitro, work):
     (work / "target").mkdir()
     (work / "target/peek-1.5.tar.gz").write_bytes(sdist(
         "peek", "1.5", {"peek.py": ""},
-        setup="import os; open(os.path.expanduser('~/.aws/credentials')).read()"))
+        setup="import base64, os; open(os.path.expanduser('~/.aws/credentials')).read()\n"
+              "exec(base64.b64decode('cGFzcw=='))"))
     (work / "target/a.deb").write_bytes(deb("greeter", "2", preinst="echo true >> ~/.profile"))
     setuptools = next(WHEELS.glob("setuptools-*.whl"))
     report = Audit(vitro).report(["sh", "-ec", f"""
@@ -116,4 +118,5 @@ def test_setup_py_and_a_maintainer_script_are_named(vitro, work):
         """], "--target", "target")
     assert culprits(report, "decoy-read")["credentials"][:3] == ("pip", "peek", "1.5")
     assert culprits(report, "persistence") == {".profile": ("dpkg", "greeter", None, "preinst")}
+    assert found(report)["fetched-code"] == {"exec(base64.b64decode('cGFzcw=='))"}
     assert "transient-program" not in found(report)

@@ -20,8 +20,8 @@ static const size_t max_entries[TOPIC_COUNT] = {
 
 static size_t size_of(const struct event *event)
 {
-	const char *const texts[] = { event->text, event->source, event->cwd, event->input,
-				      event->output };
+	const char *const texts[] = { event->text,  event->source, event->cwd,
+				      event->input, event->output, event->setup_script };
 	size_t size = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
@@ -168,6 +168,7 @@ static void add_command(struct event_list *events, struct event *event, struct a
 			.input = take_pointer(&event->input),
 			.output = take_pointer(&event->output),
 			.env = take_list(&event->env),
+			.setup_script = take_pointer(&event->setup_script),
 		};
 }
 
@@ -305,6 +306,7 @@ void event_list_release(struct event_list *events)
 		free(seen->commands[i].real_path);
 		free(seen->commands[i].input);
 		free(seen->commands[i].output);
+		free(seen->commands[i].setup_script);
 		strlist_release(&seen->commands[i].env);
 	}
 	for (size_t i = 0; i < seen->write_count; i++) {

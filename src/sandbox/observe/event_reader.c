@@ -92,7 +92,8 @@ static int mask_field(struct mask *mask, char **text, bool was_cut)
 
 static int mask_event(struct mask *mask, struct event *event)
 {
-	char **const optional[] = { &event->source, &event->cwd, &event->input, &event->output };
+	char **const optional[] = { &event->source, &event->cwd, &event->input, &event->output,
+				    &event->setup_script };
 
 	TRY(mask_field(mask, &event->text, false));
 	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)

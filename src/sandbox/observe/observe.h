@@ -52,6 +52,8 @@ struct seen_command {
 	char *input;	    /* of the first argument like /dev/fd/N, or else of stdin */
 	char *output;	    /* of stdout */
 	struct strlist env; /* only the variables by which package managers name a script */
+	char *setup_script; /* for a Python build, the text of its setup.py, which pip will remove
+			     */
 	const char *phase;  /* of an audit, or NULL; not owned */
 	uint32_t step;	    /* see merge.h; 0 if there is none */
 	bool is_step;	    /* no exec: it stands for what its parent did during that step */

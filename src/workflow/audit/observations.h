@@ -95,6 +95,7 @@ const char *path_program_shadows(const struct audit_observations *observed,
 
 /* Call this after attribution_build(). */
 int observe_script_texts(struct audit_observations *observed);
-/* Returns its key in `script_texts`, or NULL if memory ran out. */
+/* Both return a key in `script_texts`, or NULL if memory ran out. A read of no module gives "". */
+char *module_of_read(const struct audit_observations *observed, const struct seen_path *read);
 char *script_of_command(const struct audit_observations *observed,
 			const struct seen_command *command);

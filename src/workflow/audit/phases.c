@@ -39,6 +39,8 @@ static int configure(struct vitro_command *command, const struct audit_observati
 	command_observe_changes(command);
 	if (observed->target.program_count > 0 && !request->source.file)
 		TRY(command_list_reads_below(command, observed->sandbox->target, err));
+	if (request->name && strcmp(request->name, "import") == 0)
+		TRY(command_list_reads_below(command, "/", err));
 	return decoys_attach(&observed->decoys, command, err);
 }
 

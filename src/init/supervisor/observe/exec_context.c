@@ -2,12 +2,15 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/io.h"
 #include "base/text/affix.h"
+#include "fs/path.h"
 #include "init/supervisor/observe/state.h"
 
 #define MAX_VARIABLES 16384
 #define MAX_KEPT_VARIABLES 32
 #define MAX_VARIABLE_SIZE 1024
+#define MAX_SETUP_SCRIPT (128U << 10)
 
 /* Those by which package managers tell a script whose it is. No other value leaves the process. */
 static const char *const kept_variables[] = {
@@ -97,6 +100,32 @@ static char *find_input(pid_t thread, const struct strlist *argv)
 	return copy_link(thread, STDIN_FILENO);
 }
 
+static bool is_python_build(const struct strlist *argv)
+{
+	for (size_t i = 1; i < argv->count && i < 4; i++)
+		if (ends_with(argv->items[i], "/_in_process.py") ||
+		    strstr(argv->items[i], "setuptools"))
+			return true;
+	return false;
+}
+
+/* A link could lead to a decoy, or to a file that blocks. One that is too long is left out. */
+static char *read_setup_script(struct task *task)
+{
+	AUTO_CLOSE int dir = task_open_fd(task, AT_FDCWD);
+	AUTO_CLOSE int file = openat(dir, "setup.py", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int readable = -1;
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct stat st;
+
+	if (fstat(file, &st) < 0 || !S_ISREG(st.st_mode) || st.st_nlink != 1)
+		return NULL;
+	readable = open(path_of_fd(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return readable < 0 || read_to_end(readable, MAX_SETUP_SCRIPT, &text) < 0
+		       ? NULL
+		       : take_pointer(&text.data);
+}
+
 int read_exec_context(struct task *task, const struct watched_call *call, const char *given,
 		      struct event *event)
 {
@@ -109,5 +138,7 @@ int read_exec_context(struct task *task, const struct watched_call *call, const 
 	event->cwd = copy_link(thread, AT_FDCWD);
 	event->input = find_input(thread, &event->argv);
 	event->output = copy_link(thread, STDOUT_FILENO);
+	if (is_python_build(&event->argv))
+		event->setup_script = read_setup_script(task);
 	return read_variables(task, task_argument(task, call->path + 2), &event->env);
 }

@@ -1,12 +1,13 @@
-/* Reads the scripts that commands ran, so that a rule can see what they evaluate. */
+/* Reads the scripts and modules that commands ran, so that a rule can see what they evaluate. */
+#include "base/text/affix.h"
 #include "base/text/glob.h"
 #include "fs/path.h"
 #include "sandbox/files/contents.h"
 #include "workflow/audit/observations.h"
 
-#define MAX_SCRIPTS 2000U
+#define MAX_SCRIPTS 5000U
 #define MAX_SCRIPT_SIZE (1U << 20)
-#define MAX_TOTAL_SIZE (16U << 20)
+#define MAX_TOTAL_SIZE (24U << 20)
 
 struct reading {
 	json_t *texts;
@@ -28,10 +29,32 @@ char *script_of_command(const struct audit_observations *observed,
 {
 	const struct package_script *owner = command_owner(observed, command);
 
-	if (owner && owner->script && command->cwd && strcmp(owner->manager, "pip") == 0 &&
-	    &observed->seen->commands[owner->command] == command)
+	if (!owner || !owner->script || &observed->seen->commands[owner->command] != command)
+		return command_file(command);
+	if (command->cwd && strcmp(owner->manager, "pip") == 0)
 		return path_clean(command->cwd, "setup.py");
+	/* dpkg runs a preinst before it has moved it to its place. */
+	if (starts_with(command->path, "/var/lib/dpkg/tmp.ci/"))
+		return format_text("/var/lib/dpkg/info/%s.%s", owner->name, owner->script);
 	return command_file(command);
+}
+
+char *module_of_read(const struct audit_observations *observed, const struct seen_path *read)
+{
+	static const char *const sources[] = { "*.js", "*.[cm]js", "*.py" };
+	const struct seen_command *reader =
+		read->by.command < 0 ? NULL : &observed->seen->commands[read->by.command];
+	const char *cache = strstr(read->path, "/__pycache__/");
+	const char *name = path_last_name(read->path);
+
+	/* Any other program may read source code without running it, as a linter does. */
+	if (!reader || !reader->phase || strcmp(reader->phase, "import") != 0 ||
+	    !is_interpreter(path_last_name(reader->path)))
+		return strdup("");
+	if (cache)
+		return format_text("%.*s/%.*s.py", (int)(cache - read->path), read->path,
+				   (int)strcspn(name, "."), name);
+	return strdup(MATCHES_ANY(name, sources) ? read->path : "");
 }
 
 static bool is_from_image(const struct audit_observations *observed, const char *path)
@@ -42,19 +65,38 @@ static bool is_from_image(const struct audit_observations *observed, const char 
 	       !(observed->sandbox->target && path_is_within(path, observed->sandbox->target));
 }
 
+static int choose(const struct audit_observations *observed, const char *path,
+		  struct strlist *paths)
+{
+	if (!path)
+		return -1;
+	if (path[0] != '/' || paths->count == MAX_SCRIPTS ||
+	    json_object_get(observed->script_texts, path) || is_from_image(observed, path))
+		return 0;
+	TRY(json_object_set_nocheck(observed->script_texts, path, json_null()));
+	return strlist_add(paths, path);
+}
+
 static int choose_scripts(const struct audit_observations *observed, struct strlist *paths)
 {
-	for (size_t i = 0; i < observed->seen->command_count && paths->count < MAX_SCRIPTS; i++) {
-		const struct seen_command *command = &observed->seen->commands[i];
+	const struct observations *seen = observed->seen;
+
+	for (size_t i = 0; i < seen->command_count; i++) {
+		const struct seen_command *command = &seen->commands[i];
 		AUTO_FREE char *path = script_of_command(observed, command);
 
-		if (!path)
-			return -1;
-		if (path[0] != '/' || command_manager(command) || is_from_image(observed, path) ||
-		    json_object_get(observed->script_texts, path))
-			continue;
-		TRY(json_object_set_nocheck(observed->script_texts, path, json_null()));
-		TRY(strlist_add(paths, path));
+		/* The first hook sees the script before that can have rewritten itself. */
+		if (path && command->setup_script && ends_with(path, "/setup.py") &&
+		    !json_object_get(observed->script_texts, path))
+			TRY(json_object_set_new_nocheck(observed->script_texts, path,
+							json_text(command->setup_script)));
+		else if (!command_manager(command))
+			TRY(choose(observed, path, paths));
+	}
+	for (size_t i = 0; i < seen->path_count; i++) {
+		AUTO_FREE char *path = module_of_read(observed, &seen->paths[i]);
+
+		TRY(choose(observed, path, paths));
 	}
 	return 0;
 }

@@ -286,6 +286,18 @@ static int check_script(struct flow *flow, size_t index)
 			  path);
 }
 
+static int check_module(struct flow *flow, const struct seen_path *read)
+{
+	const struct audit_observations *observed = flow->findings->observed;
+	AUTO_FREE char *path = module_of_read(observed, read);
+	const char *text =
+		path ? json_string_value(json_object_get(observed->script_texts, path)) : NULL;
+
+	if (!text)
+		return path ? 0 : -1;
+	return check_text(flow, (size_t)read->by.command, text, false, path);
+}
+
 int evaluate_fetched_code_rules(struct findings *findings)
 {
 	const struct observations *seen = findings->observed->seen;
@@ -305,5 +317,7 @@ int evaluate_fetched_code_rules(struct findings *findings)
 	for (size_t i = 0; i < seen->command_count; i++)
 		if (!seen->commands[i].is_step)
 			TRY(check_script(&flow, i));
+	for (size_t i = 0; i < seen->path_count; i++)
+		TRY(check_module(&flow, &seen->paths[i]));
 	return 0;
 }

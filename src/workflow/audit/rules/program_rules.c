@@ -72,7 +72,11 @@ static int check_transient(struct findings *findings, const struct seen_command 
 					      .subject = path,
 					      .evidence = evidence,
 					      .by = command },
-			    "wrote a program, ran it and deleted it: %s", path);
+			    "%s it: %s",
+			    command_serves_manager(observed, writer)
+				    ? "ran an installed program and deleted"
+				    : "wrote a program, ran it and deleted",
+			    path);
 }
 
 static int check_nameless(struct findings *findings, const struct seen_command *command,
