@@ -4,8 +4,8 @@ import io
 import json
 import tarfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
+from statistics import median
 
 from . import turns
 from .engines import private_engines
@@ -17,8 +17,8 @@ ROUNDS = 7
 SHORT_ROUNDS = 100
 IMAGE = "localhost/debian:bench"
 THREE_CHANGES = "echo a > /tmp/a; echo b >> /etc/issue; rm /etc/issue.net"
-PACKAGES = 400
-FILES_EACH = 25
+PACKAGES = 100
+FILES_EACH = 50
 WITH_SCRIPTS = 3
 SOURCES = 60
 MANY_FILES = 100_000
@@ -98,18 +98,14 @@ def _c_project(directory: Path) -> Path:
     return directory
 
 
-def _own_time(command: Command) -> float:
-    report = json.loads(output_of(command))
-    return float(report.get("result", report)["usage"]["wall_ms"]) / 1000
-
-
-def _cpu_time(command: Command) -> float:
-    """The program's, and that of the supervisor meanwhile, from the lines of WITH_SUPERVISOR."""
+def _times(command: Command) -> tuple[float, float]:
+    """The program's run time, and its CPU time with what the supervisor used meanwhile."""
     report = json.loads(output_of(command))
     result = report.get("result", report)
     lines = result["stdout"].splitlines()
     before, after = (int(line.split()[0]) for line in (lines[0], lines[-1]))
-    return float(result["usage"]["cpu_ms"]) / 1000 + (after - before) / 1e9
+    usage = result["usage"]
+    return usage["wall_ms"] / 1000, usage["cpu_ms"] / 1000 + (after - before) / 1e9
 
 
 def watching(workspace: Workspace) -> Iterator[Figure]:
@@ -124,9 +120,10 @@ def watching(workspace: Workspace) -> Iterator[Figure]:
         rest = ["--memory=1g", "--cpus=1", "--timeout=5m", *WITH_SUPERVISOR, *program]
         commands: list[Command] = [_audit(workspace, "--target", directory, *rest),
                                    [workspace.vitro, "run", "--json", "--copy", directory, *rest]]
-        for what, measure in (("watched", _own_time), ("its CPU time", _cpu_time)):
-            watched, unwatched = turns.of_trials(
-                ROUNDS, *(partial(measure, command) for command in commands))
+        # The first round warms the caches.
+        rounds = [[_times(command) for command in commands] for _ in range(ROUNDS + 1)][1:]
+        for column, what in enumerate(("watched", "its CPU time")):
+            watched, unwatched = (median(times[column] for times in side) for side in zip(*rounds))
             yield duration(f"{name}, {what}", watched, "unwatched", unwatched, at_most=1.15)
 
 
