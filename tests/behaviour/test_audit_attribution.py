@@ -66,8 +66,17 @@ def test_code_that_leaves_no_file_is_found(vitro, busybox):
         "transient-program": {"/tmp/b/run"}}
 
 
+@pytest.mark.native
+def test_watching_every_chmod_still_keeps_setuid_files_off_the_host(vitro, busybox, work):
+    (work / "out").mkdir()
+    report = Audit(vitro, busybox).report(
+        ["sh", "-c", "cd /out; touch a b; chmod 700 a; chmod 4700 b"], "-v", f"{work}/out:/out:rw")
+    assert "Operation not permitted" in report["result"]["stderr"]
+    assert [(work / "out" / name).stat().st_mode & 0o4100 for name in "ab"] == [0o100, 0]
+
+
 @pytest.mark.tools
-@pytest.mark.host_paths
+@pytest.mark.any_engine
 def test_unusual_reads_and_a_program_in_memory_are_seen(vitro):
     report = Audit(vitro).report(["/usr/bin/python3", "-c", READER])
     reads = by_rule(report, "decoy-read")

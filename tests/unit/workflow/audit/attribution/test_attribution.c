@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "proto/messages.h"
 #include "workflow/audit/observations.h"
 
 #define LIST(...)                                                    \
@@ -206,6 +207,25 @@ static void link_changes_its_source_only_if_it_is_written_to(void **state)
 	assert_ptr_equal(path_changed_by(&run->observed, "/b"), &run->commands[shell]);
 }
 
+static void proxy_request_belongs_to_the_one_client_that_names_its_host(void **state)
+{
+	struct run *run = *state;
+	const int npm = start(run, NO_COMMAND, "/w", NO_ENV, LIST("/bin/npm", "ci"));
+	const int curl = start(run, npm, "/w", NO_ENV, LIST("/bin/curl", "https://a.example/"));
+	struct seen_contact contacts[] = {
+		{ .by.command = npm, .port = PROXY_PORT, .is_local = true },
+		{ .by.command = curl, .port = PROXY_PORT, .is_local = true },
+	};
+	json_t *rows = json_pack("[{ss} {ss}]", "host", "a.example", "host", "b.example");
+
+	json_object_set_new(run->observed.lists, "connections", rows);
+	run->seen.contacts = contacts;
+	run->seen.contact_count = ARRAY_SIZE(contacts);
+	assert_int_equal(attribute_proxy_requests(&run->observed), 0);
+	assert_int_equal(amount_at(json_array_get(rows, 0), "command"), curl);
+	assert_int_equal(amount_at(json_array_get(rows, 1), "command"), NO_COMMAND);
+}
+
 static void interpreter_options_are_told_from_the_program(void **state)
 {
 	const struct {
@@ -246,6 +266,7 @@ int main(void)
 		TEST(python_builds_are_named_by_what_pip_set_up),
 		TEST(file_is_followed_through_renames),
 		TEST(link_changes_its_source_only_if_it_is_written_to),
+		TEST(proxy_request_belongs_to_the_one_client_that_names_its_host),
 		TEST(interpreter_options_are_told_from_the_program),
 	};
 
