@@ -51,6 +51,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "engines": engines.latency,
     "kubernetes": kubernetes.measure,
     "probe": probe.exploring,
+    "probe-recall": probe.recall,
     "profile-start": profiles.start,
     "profile-cpu": profiles.cpu,
 }

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from . import turns
+from . import probe_commands, turns
 from .engines import IMAGE, LIMITS, private_engines
 from .figures import Figure, speed_up
 from .workspace import BenchError, Command, Workspace, output_of
@@ -65,3 +65,8 @@ def exploring(workspace: Workspace) -> Iterator[Figure]:
     for engine, seconds in (("native", native), ("docker", docker)):
         yield speed_up(f"probe, {len(calls)} calls, on {engine}", seconds, "docker exec", own,
                        at_least=10)
+
+
+def recall(workspace: Workspace) -> Iterator[Figure]:
+    """what a probe finds in real programs, against their own lists"""
+    yield from probe_commands.command_recall(workspace)

@@ -978,6 +978,8 @@ int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
 			struct vitro_error *err);
 /* Adds another path to request from a web application. */
 int vitro_probe_add_path(struct vitro_probe *probe, const char *path, struct vitro_error *err);
+/* Leaves alone the subcommands, such as "remote add", and the URL paths that match. */
+int vitro_probe_add_skip(struct vitro_probe *probe, const char *glob, struct vitro_error *err);
 /* Copies matching files out at the end. `**` matches any number of directories. */
 int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct vitro_error *err);
 

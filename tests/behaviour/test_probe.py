@@ -44,7 +44,7 @@ def explore(vitro, flags_for):
 
 @pytest.mark.kept_on("docker", "podman", "guest")
 def test_command_line_is_explored(explore, vitro, work):
-    record = explore(TOOL, "--strict", "--run", """say 'a b' "c\\"d" $HOME ''""")
+    record = explore(TOOL, "--timeout", "5m", "--strict", "--run", """say 'a b' "c\\"d" $HOME ''""")
     assert record.directory == work / "workspace/raw/runtime"
     assert (record["status"], record["runs"], record["complete"]) == ("ok", True, True)
     assert record["subcommands"] == ["init", "remote", "remote add"]
@@ -61,7 +61,8 @@ def test_command_line_is_explored(explore, vitro, work):
     assert record.call("--help")["changes"] == record.call("remote")["changes"] == []
     assert record.call("init")["config_files"] == [{"path": "/root/.toolrc", "found": False}]
     assert os.listdir(record.directory / "output") == ["made"]
-    assert "- `remote add`\n" in record.text("report.md") and record.text("crash-log.txt") == ""
+    assert "- `remote add`: `One more`\n" in record.text("report.md")
+    assert record.text("crash-log.txt") == ""
     assert "vitro: exploring\n" in record.said
     assert vitro.report("ls") == []
 
@@ -137,7 +138,7 @@ def test_help_that_never_ends_is_kept_as_partial(explore):
 
 
 def test_nesting_without_end_stops_at_the_bound(explore):
-    record = explore(r'printf "Usage: tool\nCommands:\n  level%s  Deeper\n" $#')
+    record = explore(r'test $# = 0 || printf "Usage: tool\nCommands:\n  level%s  Deeper\n" $#')
     assert record["subcommands"] == ["level1", "level1 level2", "level1 level2 level3"]
     assert not record["complete"] and "3 levels" in record["notes"][0]
 

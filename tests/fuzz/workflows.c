@@ -6,7 +6,7 @@
 #include "target.h"
 #include "workflow/build/detect/elf_file.h"
 #include "workflow/probe/explore/config_path.h"
-#include "workflow/probe/explore/help_text.h"
+#include "workflow/probe/help/help.h"
 #include "workflow/repro/parse/parser.h"
 
 static void sanitizer_reports(const struct input *in)
@@ -39,6 +39,36 @@ static void runtime_reports(const struct input *in)
 }
 
 /* A subcommand is run, so it must be neither a flag nor a path. */
+static void require_names(const struct help *help)
+{
+	for (size_t i = 0; i < help->commands.count; i++) {
+		const struct strlist *names = &help->commands.entries[i].names;
+
+		REQUIRE(names->count > 0);
+		for (size_t at = 0; at < names->count; at++)
+			REQUIRE(names->items[at][0] &&
+				help_name_length(names->items[at]) == strlen(names->items[at]));
+	}
+	for (size_t i = 0; i < help->flags.count; i++)
+		REQUIRE(help->flags.entries[i].names.items[0][0] == '-');
+}
+
+static void parse_help(const struct strlist *lines, const char *path)
+{
+	const struct help_subject subject = { .program = "t", .path = path };
+	AUTO_HELP_POINTERS struct help_pointers pointers = { 0 };
+	AUTO_HELP struct help help = { 0 };
+	AUTO_HELP struct help nested = { 0 };
+
+	REQUIRE(help_parse(lines, &subject, &help) == 0);
+	REQUIRE(help_parse_forms(&help.forms,
+				 &(struct help_subject){ .program = "t", .path = "remote add" },
+				 &nested) == 0);
+	REQUIRE(help_find_pointers(&help, &subject, &pointers) == 0);
+	require_names(&help);
+	require_names(&nested);
+}
+
 static void help_texts(const struct input *in)
 {
 	AUTO_STRLIST struct strlist lines = { 0 };
@@ -47,18 +77,35 @@ static void help_texts(const struct input *in)
 	REQUIRE(help_split(in->bytes, in->size, &lines) == 0);
 	for (size_t i = 0; i < lines.count; i++)
 		REQUIRE(!strpbrk(lines.items[i], "\x1b\b\r\n"));
-	help_is_help(&lines);
-	REQUIRE(help_subcommands(&lines, "", &names) == 0);
-	REQUIRE(help_subcommands(&lines, "remote", &names) == 0);
-	for (size_t i = 0; i < names.count; i++) {
-		const char *name = names.items[i];
-
-		REQUIRE(*name && strchr(ALPHANUMERIC, *name));
-		REQUIRE(!name[strspn(name, ALPHANUMERIC "_-.:")]);
-	}
-	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MAX_NAMES);
+	parse_help(&lines, "");
+	parse_help(&lines, "remote");
+	help_version_in_answer(&lines, "t", true);
+	help_version_in_help(&lines, "t");
+	help_rejects(&lines, "add");
+	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MAX_VARIABLES);
 	for (size_t i = 0; i < names.count; i++)
 		REQUIRE(strlen(names.items[i]) <= HELP_MAX_NAME_LENGTH);
+}
+
+static void manual_pages(const struct input *in)
+{
+	AUTO_STRLIST struct strlist lines = { 0 };
+
+	REQUIRE(help_format_manual(in->text, &lines) == 0);
+	parse_help(&lines, "");
+}
+
+static void completion_scripts(const struct input *in)
+{
+	AUTO_STRLIST struct strlist lines = { 0 };
+	AUTO_HELP struct help help = { 0 };
+
+	REQUIRE(help_split(in->bytes, in->size, &lines) == 0);
+	REQUIRE(help_parse_fish(&lines, "", &help) == 0 && help_parse_zsh(&lines, &help) == 0);
+	REQUIRE(help_parse_ambiguity(&lines, &help.flags) == 0);
+	for (size_t i = 0; i < lines.count; i++)
+		REQUIRE(help_parse_offer(lines.items[i], &help) == 0);
+	require_names(&help);
 }
 
 /* A pattern, and a path. Only as many levels are listed as the pattern is said to reach. */
@@ -177,7 +224,18 @@ const struct fuzz_target workflow_targets[] = {
 		  "Usage: t [-h] {add,rm} ...\n\n\x1b[1mCommands:\x1b[0m\n  add, a <f>   Adds\n"
 		  "  t remote show  Shows\n  r\brm|del\tRemoves\r\n\nENVIRONMENT\n"
 		  "  T_HOME  Where [env: T_A=] $T_B ${T_C}\n\x1b]8;;x\a",
-		  "usage: t remote add <n>\n   or: t remote (rm | mv)\nAll commands:\n\n  a, b,\n  c\n") },
+		  "usage: t remote add <n>\n   or: t remote (rm | mv)\nAll commands:\n\n  a, b,\n  c\n",
+		  "Usage: t [-ab] [-f[oo] X] OBJ\nwhere OBJ := { a | b }\n\nAliases:\n  t r, x\n\n"
+		  "Options:\n  -o, --[no-]out=<f>  See 't help -a'\n\nt 1.2: see t(1), or t help <x>\n") },
+	{ "manual-pages", manual_pages,
+	  .seeds = SEEDS(
+		  ".TH T 1\n.de X\n..\n.SH NAME\nt \\- x\n.SH COMMANDS\n.TP\n.BI \\-o \" f\"\n"
+		  "a\\(aq\\*[x]\\s-1\n.PP\n\\fBadd\\fR\n.RS\nb\\c\n.RE\n.ie n .IP \"-x\"\n",
+		  ".Sh NAME\n.Nm t\n.Sh SYNOPSIS\n.Nm\n.Op Fl a Ar b\n.It Xo\n.Fl c Ns Oo\n.Xc\n") },
+	{ "completion-scripts", completion_scripts,
+	  .seeds = SEEDS("complete -c t -n __fish_use_subcommand -xa 'a b' -d \"c\\\"\"\n"
+			 "complete -c t -s o -l out -r\n'(-a)'{-a,--all=}'[d]:x' 'add:one'\n--x=\n"
+			 "ambiguous; possibilities: '--a'\n") },
 	{ "globs", globs, .seeds = SEEDS("a/**/*.[ch]" AND "a/b/c/d.c", "*/?" AND "etc/t.conf") },
 	{ "elf-files", elf_files, .make_seed = seed_library },
 	{ 0 },

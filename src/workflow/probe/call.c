@@ -203,7 +203,8 @@ static int record_result(struct probe_session *session, const struct probe_call 
 	struct file_name file;
 
 	TRY(note_gaps(session, seen, err));
-	file = directory_name(call->label ? "library" : "cli", probe_session_next_number(session),
+	file = directory_name(call->label && !call->program ? "library" : "cli",
+			      probe_session_next_number(session),
 			      words && strcmp(words, " -") != 0 ? words : call->purpose);
 	if (call_transcript(result, &text) < 0 ||
 	    (seen && add_config_files(session, seen, config) < 0) ||

@@ -36,8 +36,8 @@ static int match(void *context, const char *path, bool is_directory, struct vitr
 	return strlist_add(paths, path) < 0 ? error_no_memory(err) : 0;
 }
 
-static int expand_glob(const struct probe_session *session, const char *glob, struct strlist *paths,
-		       struct vitro_error *err)
+int copy_out_list(const struct probe_session *session, const char *glob, struct strlist *paths,
+		  struct vitro_error *err)
 {
 	AUTO_FREE char *clean = path_clean(sandbox_workdir(session->sandbox), glob);
 	AUTO_FREE char *directory = clean ? strndup(clean, glob_fixed_length(clean)) : NULL;
@@ -119,7 +119,7 @@ int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_
 	AUTO_STRLIST struct strlist paths = { 0 };
 	struct vitro_error failure;
 	size_t files = 0;
-	int status = expand_glob(session, glob, &paths, &failure);
+	int status = copy_out_list(session, glob, &paths, &failure);
 
 	if (status == 0 && paths.count == 0)
 		return strlist_has(&session->matched_globs, glob)

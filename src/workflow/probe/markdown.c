@@ -5,7 +5,7 @@
 
 #include "base/text/utf8.h"
 #include "markup/page.h"
-#include "workflow/probe/explore/help_text.h"
+#include "workflow/probe/help/text.h"
 #include "workflow/probe/session.h"
 #include "json/members.h"
 
@@ -107,6 +107,40 @@ static void add_route(struct page *page, const json_t *route)
 	add_words(page, "; found by ", member(route, "found_by"));
 }
 
+static void add_spans(struct page *page, const char *before, const json_t *names)
+{
+	FOR_EACH (name, names) {
+		page_put(page, name_at ? ", " : before);
+		add_span(page, name);
+	}
+}
+
+static void add_description(struct page *page, const json_t *entry)
+{
+	if (!text_at(entry, "description")[0])
+		return;
+	page_put(page, ": ");
+	add_span(page, member(entry, "description"));
+}
+
+static void add_command(struct page *page, const json_t *command)
+{
+	add_name(page, member(command, "command"));
+	add_spans(page, ", also ", member(command, "aliases"));
+	add_description(page, command);
+}
+
+static void add_flag(struct page *page, const json_t *flag)
+{
+	add_spans(page, "- ", member(flag, "names"));
+	page_put(page, is_true_at(flag, "takes_value") ? " with a value" : "");
+	if (text_at(flag, "command")[0]) {
+		page_put(page, ", for ");
+		add_span(page, member(flag, "command"));
+	}
+	add_description(page, flag);
+}
+
 static void add_endpoint(struct page *page, const json_t *endpoint)
 {
 	page_printf(page, "- %s ", text_at(endpoint, "method"));
@@ -191,7 +225,6 @@ static void add_help(struct page *page, const struct buffer *help)
 static void add_report(struct page *page, const json_t *report, const struct buffer *help)
 {
 	static const char *const lists[][2] = {
-		{ "subcommands", "Subcommands" },
 		{ "environment", "Environment variables that the help or the source names" },
 		{ "config_files", "Configuration files that it looked for" },
 		{ "exports", "Exported names" },
@@ -206,6 +239,8 @@ static void add_report(struct page *page, const json_t *report, const struct buf
 	add_crashes(page, observations);
 	add_section(page, "Routes", member(report, "routes"), add_route);
 	add_section(page, "Endpoints", member(report, "endpoints"), add_endpoint);
+	add_section(page, "Subcommands", member(report, "commands"), add_command);
+	add_section(page, "Flags", member(report, "flags"), add_flag);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		add_section(page, lists[i][1], json_object_get(report, lists[i][0]), add_name);
 	add_help(page, help);

@@ -33,6 +33,7 @@ void vitro_probe_free(struct vitro_probe *probe)
 	free(probe->target);
 	strlist_release(&probe->paths);
 	strlist_release(&probe->globs);
+	strlist_release(&probe->skips);
 	free(probe);
 }
 
@@ -102,4 +103,12 @@ int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct 
 		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' names no files", glob), err,
 				 "write it as in '/app/**/*.json'");
 	return add_pattern(&probe->globs, glob, err);
+}
+
+int vitro_probe_add_skip(struct vitro_probe *probe, const char *glob, struct vitro_error *err)
+{
+	if (!glob[0])
+		return with_hint(error_set(err, VITRO_E_USAGE, "the glob is empty"), err,
+				 "write it as in 'publish' or 'remote *'");
+	return add_pattern(&probe->skips, glob, err);
 }

@@ -14,4 +14,5 @@ struct vitro_probe {
 	size_t run_count;
 	struct strlist paths;
 	struct strlist globs;
+	struct strlist skips;
 };

@@ -27,6 +27,8 @@ static void probe_session_release(struct probe_session *session)
 		strlist_release(lists[i]);
 	json_decref(session->fields);
 	json_decref(session->observations);
+	json_decref(session->commands);
+	json_decref(session->flags);
 	json_decref(session->endpoints);
 	json_decref(session->unexplored);
 	buffer_release(&session->help);
@@ -46,7 +48,7 @@ static int open_session(struct probe_session *session, struct vitro_error *err)
 	if (session->probe->build && (config->image || config->rootfs))
 		return error_set(err, VITRO_E_USAGE, "a probe takes a build or an image, not both");
 	if (!session->fields || !session->observations || !session->endpoints ||
-	    !session->unexplored ||
+	    !session->unexplored || !session->commands || !session->flags ||
 	    collect_env_values(&session->secrets, command_secret_env(session->model)) < 0)
 		return error_no_memory(err);
 	TRY(directory_open(&session->directory, session->probe->out, err));
@@ -158,13 +160,19 @@ static int build(struct probe_session *session, struct build_outcome *outcome,
 			      &outcome->failure, err);
 }
 
-/* A local project determines how its image is run. Any other name is a program in the image. */
+/*
+ * A name on the image's PATH is that program. Otherwise a local project determines how its image is
+ * run, and any other name is a program in the image.
+ */
 static int identify_target(struct probe_session *session, struct vitro_error *err)
 {
 	const struct vitro_probe *probe = session->probe;
+	AUTO_FREE char *program = NULL;
 	struct stat st;
 
-	if (probe->target && stat(probe->target, &st) == 0 &&
+	if (probe->target && !strchr(probe->target, '/') && probe->type.role != ROLE_LIBRARY)
+		TRY(probe_session_find_program(session, probe->target, &program, err));
+	if (probe->target && !program && stat(probe->target, &st) == 0 &&
 	    (S_ISDIR(st.st_mode) || (probe->target[0] != '/' && strchr(probe->target, '/'))))
 		return target_detect(probe->target, probe->type, &session->target, err);
 	if (probe->type.role == ROLE_LIBRARY)
@@ -234,6 +242,8 @@ static int probe_target(struct probe_session *session, struct build_outcome *out
 	status = probe_session_launch(session, &failure);
 	if (status < 0 && status != VITRO_E_ENGINE_UNAVAILABLE)
 		return error_copy(err, &failure);
+	if (!session->probe->build)
+		TRY(identify_target(session, err));
 	TRY(reset_output(session, err));
 	if (session->probe->build)
 		TRY(record_build(session, outcome, err));
@@ -292,6 +302,9 @@ static json_t *make_report(const struct probe_session *session)
 		"external_links", json_masked_list(&session->external_links, secrets), "version",
 		json_null(), "observations", session->observations);
 
+	if (json_object_set(report, "commands", session->commands) < 0 ||
+	    json_object_set(report, "flags", session->flags) < 0)
+		return NULL;
 	return json_object_update(report, session->fields) < 0 ? NULL : take_pointer(&report);
 }
 
@@ -302,7 +315,8 @@ static int run_all_stages(struct probe_session *session, char **json, struct vit
 	AUTO_JSON json_t *report = NULL;
 
 	TRY(open_session(session, err));
-	TRY(session->probe->build ? build(session, &outcome, err) : identify_target(session, err));
+	if (session->probe->build)
+		TRY(build(session, &outcome, err));
 	if (!build_has_failed(&outcome))
 		TRY(probe_target(session, &outcome, err));
 	report = make_report(session);
@@ -327,6 +341,8 @@ int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *sp
 		.status = "ok",
 		.fields = json_object(),
 		.observations = json_array(),
+		.commands = json_array(),
+		.flags = json_array(),
 		.endpoints = json_array(),
 		.unexplored = json_array(),
 	};

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/secrets/mask.h"
 #include "base/text/format.h"
+#include "base/text/glob.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/spec.h"
 
@@ -38,6 +39,13 @@ int probe_session_may_continue(struct probe_session *session, struct vitro_error
 		session, "the remaining steps", err,
 		"exploring stopped after %zu calls, at the limit on %s", session->calls,
 		session->calls < MAX_CALLS ? "its time" : "calls");
+}
+
+bool probe_session_skips(const struct probe_session *session, const char *text)
+{
+	const struct strlist *globs = &session->probe->skips;
+
+	return matches_any(text, (const char *const *)globs->items, globs->count);
 }
 
 uint64_t probe_session_timeout_ms(const struct probe_session *session)

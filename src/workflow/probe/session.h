@@ -48,6 +48,8 @@ struct probe_session {
 	/* The findings. */
 	json_t *fields; /* members of the report that are set once */
 	json_t *observations;
+	json_t *commands;
+	json_t *flags;
 	json_t *endpoints;
 	json_t *unexplored; /* the probe is complete only if this is empty */
 	struct strlist notes;
@@ -66,6 +68,8 @@ struct probe_session {
 bool probe_session_progress(struct probe_session *session, const char *stage, const char *detail);
 /* Returns 1 if automatic exploration may take another step, and otherwise 0. */
 int probe_session_may_continue(struct probe_session *session, struct vitro_error *err);
+/* Whether a subcommand or a URL path matches a glob of --skip. */
+bool probe_session_skips(const struct probe_session *session, const char *text);
 /* The timeout of the next step. */
 uint64_t probe_session_timeout_ms(const struct probe_session *session);
 
@@ -129,8 +133,19 @@ int probe_session_scratch_spec(const struct probe_session *session, struct vitro
 
 void call_pool_free(struct call_pool *pool);
 
+/* ---- find_program.c ---- */
+
+/* Whether a file that is not a directory is at `path` in the sandbox. */
+bool probe_session_has_file(const struct probe_session *session, const char *path);
+/* Stores the absolute path of what `name` would run, or NULL. */
+int probe_session_find_program(const struct probe_session *session, const char *name, char **path,
+			       struct vitro_error *err);
+
 /* ---- copy_out.c ---- */
 
+/* Stores the paths that match, and copies nothing. */
+int copy_out_list(const struct probe_session *session, const char *glob, struct strlist *paths,
+		  struct vitro_error *err);
 int copy_out_output_directory(struct probe_session *session, struct vitro_error *err);
 int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_error *err);
 /* Returns whether any of the `changes` is in /output or matches a glob. Any thread may call it. */

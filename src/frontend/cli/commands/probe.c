@@ -21,6 +21,7 @@ enum {
 	FLAG_RUN,
 	FLAG_PATH,
 	FLAG_EXTRACT,
+	FLAG_SKIP,
 	FLAG_PARALLEL,
 	FLAG_KEEP,
 	FLAG_STRICT,
@@ -34,6 +35,7 @@ static const struct flag own_flags[] = {
 	{ "run", 0, "'ARGS'", 0, "Also run the target with these arguments; repeatable" },
 	{ "path", 0, "/PATH", 0, "Also request this path from a web application; repeatable" },
 	{ "extract", 0, "GLOB", 0, "Copy matching files to extracted/; repeatable" },
+	{ "skip", 0, "GLOB", 0, "Leave matching subcommands and URL paths alone; repeatable" },
 	{ "jobs", 'j', "N", 0, "Number of parallel calls (default: one per CPU, up to 8)" },
 	{ "keep", 0, NULL, 0, "Leave the sandbox running, and print its name" },
 	{ "strict", 0, NULL, 0, "Exit 1 unless the target was built and runs" },
@@ -68,6 +70,7 @@ static int configure_probe(const struct invocation *call, struct vitro_probe *pr
 	TRY(CONFIGURE_EACH(call, FLAG_RUN, add_run, probe, err));
 	TRY(CONFIGURE_EACH(call, FLAG_PATH, vitro_probe_add_path, probe, err));
 	TRY(CONFIGURE_EACH(call, FLAG_EXTRACT, vitro_probe_add_extract, probe, err));
+	TRY(CONFIGURE_EACH(call, FLAG_SKIP, vitro_probe_add_skip, probe, err));
 	TRY(CONFIGURE_EACH(call, FLAG_PARALLEL, set_jobs, probe, err));
 	vitro_probe_set_keep(probe, invocation_has(call, FLAG_KEEP));
 	return 0;
@@ -151,9 +154,14 @@ static void print_summary(FILE *out, const json_t *report)
 	fprintf(out, "Status: %s\nType: %s\n", text_at(report, "status"),
 		text_at(report, "target_type"));
 	print_list(out, "Subcommands", member(report, "subcommands"), NULL);
+	if (json_array_size(member(report, "flags")) > 0)
+		fprintf(out, "Flags: %zu\n", json_array_size(member(report, "flags")));
 	print_list(out, "Exports", member(report, "exports"), NULL);
 	print_list(out, "Endpoints", member(report, "endpoints"), "path");
 	print_routes(out, member(report, "routes"));
+	if (!is_true_at(report, "complete"))
+		fprintf(out, "Not explored: %zu, listed in the report\n",
+			json_array_size(member(report, "unexplored")));
 	fprintf(out, "Observations: %zu\n", json_array_size(member(report, "observations")));
 	text_write_between(out, "Report: ", text_at(report, "out"), "/report.md\n");
 }

@@ -1,15 +1,19 @@
-#include "workflow/probe/explore/help_text.h"
+#include "expect_help.h"
 
-#include "support/expect_list.h"
-
-static void expect_subcommands(const char *path, const char *help, const char *expected)
+static void expect_subcommands(const char *path, const char *text, const char *expected)
 {
-	AUTO_STRLIST struct strlist lines = { 0 };
-	AUTO_STRLIST struct strlist names = { 0 };
+	AUTO_HELP struct help help = { 0 };
 
-	assert_int_equal(help_split(help, strlen(help), &lines), 0);
-	assert_int_equal(help_subcommands(&lines, path, &names), 0);
-	expect_list(&names, expected);
+	parse_text(path, text, &help);
+	expect_entries(&help.commands, HELP_IMPLIED, expected);
+}
+
+static void expect_flags(const char *text, const char *expected)
+{
+	AUTO_HELP struct help help = { 0 };
+
+	parse_text("", text, &help);
+	expect_entries(&help.flags, HELP_UNLIKELY, expected);
 }
 
 static void expect_variables(const char *help, const char *expected)
@@ -45,7 +49,7 @@ static void reads_argparse(void **state)
 			   "    checkout (co)\n"
 			   "              get it\n"
 			   "    push      send it\n",
-			   "checkout push");
+			   "checkout,co push");
 	expect_subcommands("",
 			   "usage: t\n"
 			   "\n"
@@ -88,7 +92,7 @@ static void reads_click_and_commander(void **state)
 			   "                              string up\r\n"
 			   "  db:seed <x>\r\n"
 			   "  help [command]              display help",
-			   "split db:seed help");
+			   "split,s db:seed help");
 }
 
 static void reads_cobra_and_clap(void **state)
@@ -116,7 +120,7 @@ static void reads_cobra_and_clap(void **state)
 			   "  \033[36mbuild\033[0m, b    Compile\n"
 			   "  run, r      Run\n"
 			   "  ...         See more\n",
-			   "build run");
+			   "build,b run,r");
 	expect_subcommands("",
 			   "USAGE:\n"
 			   "    t <SUBCOMMAND>\n"
@@ -217,19 +221,109 @@ static void tells_variables_from_values(void **state)
 			 "DEBUG");
 }
 
-static void keeps_a_bounded_number_of_names(void **state)
+static void reads_columns_and_usage_alternatives(void **state)
 {
-	AUTO_BUFFER struct buffer help = { 0 };
-	AUTO_STRLIST struct strlist lines = { 0 };
-	AUTO_STRLIST struct strlist names = { 0 };
+	(void)state;
+	expect_subcommands("",
+			   "Standard commands\nca        crl       enc\nreq\n\n"
+			   "Formats that it knows\npem       der       raw\n",
+			   "ca crl enc req");
+	expect_subcommands("",
+			   "Usage: t [ OPTIONS ] OBJECT { COMMAND | help }\n"
+			   "where  OBJECT := { link | route |\n                   rule }\n",
+			   "link route rule");
+	expect_subcommands("", "Usage: /etc/t {start|stop|reload}\n", "start stop reload");
+	expect_subcommands("route",
+			   "Usage: t route { list | flush } SELECTOR\n       t route get ADDRESS\n",
+			   "list flush get");
+	expect_subcommands("", "usage: t source target\n       t file ... directory\n", "");
+	expect_subcommands("", "usage: t <command>\n\n  up    Go up\n  down  Go down\n", "up down");
+	expect_subcommands("", "Commands: up, down\n", "up down");
+}
+
+static void reads_rows_with_dashes_prefixes_and_frames(void **state)
+{
+	(void)state;
+	expect_subcommands("", "Most used commands:\n  list - list them\n  show - show one\n",
+			   "list show");
+	expect_subcommands("", "Commands:\n  t serve [port]  Start it  [aliases: s, up]\n",
+			   "serve,s,up");
+	expect_subcommands("", "Commands:\n  b      alias: build\n  build  Compile\n", "build,b");
+	expect_subcommands("",
+			   "╭─ Commands ──╮\n│ add   Add it │\n│ rm    Drop   │\n╰─────────────╯\n",
+			   "add rm");
+	expect_subcommands("", "Available commands:\n  about      Tell\n db\n  db:seed    Fill\n",
+			   "about db:seed");
+}
+
+static void reads_tables_of_flags(void **state)
+{
+	(void)state;
+	expect_flags(
+		"  -a, --all           all of it\n      --color[=WHEN]  as with\n"
+		"                      --other\n  -o FILE, --out FILE\n                      write\n"
+		"  -p|--port <n> Listen there\n  --[no-]fast  hurry\n  -q Be quiet\n",
+		"-a,--all --color= -o,--out= -p,--port= --fast,--no-fast -q");
+	expect_flags("Usage of t:\n  -in string\n    \tread it\n  -v\tsay more\n", "-in= -v");
+	expect_flags("Options:\n    -w, --watch=false:\n\tWatch it.\n    --name='':\n\tName it.\n",
+		     "-w,--watch --name=");
+	expect_flags("╭─ Options ─╮\n│ *  --name  -n  TEXT  Who │\n│    --loud          Shout │\n",
+		     "--name,-n= --loud");
+	expect_flags("Examples:\n  --made-up  not a row\n", "");
+}
+
+static void reads_flags_in_usage_lines(void **state)
+{
+	(void)state;
+	expect_flags(
+		"usage: t [-46Av] [-o file] [-q | --quiet]\n         [--depth=<n>] [-force] [-f[amily] NAME] host\n",
+		"-4 -6 -A -v -o= -q,--quiet --depth= -force -f,-family=");
+	expect_flags("usage: t [-v] add [-f] <name>\n   or: t rm [-r] <name>\n", "-v");
+}
+
+static void joins_wrapped_descriptions(void **state)
+{
+	AUTO_HELP struct help help = { 0 };
 
 	(void)state;
-	assert_int_equal(buffer_printf(&help, "Commands:\n"), 0);
-	for (int i = 0; i < 2 * HELP_MAX_NAMES; i++)
-		assert_int_equal(buffer_printf(&help, "  c%d  One more\n", i), 0);
-	assert_int_equal(help_split(help.data, help.size, &lines), 0);
-	assert_int_equal(help_subcommands(&lines, "", &names), 0);
-	assert_int_equal(names.count, HELP_MAX_NAMES);
+	parse_text(
+		"",
+		"Commands:\n  add <name>  Add one\n              more\n\nOptions:\n  -v, --verbose\n"
+		"          Say more\n\n          And a second paragraph\n",
+		&help);
+	expect_description(&help.commands, "add", "Add one more");
+	expect_description(&help.flags, "-v", "Say more");
+	assert_int_equal(help.unclear.count, 0);
+}
+
+static void keeps_what_it_does_not_understand(void **state)
+{
+	AUTO_HELP struct help help = { 0 };
+
+	(void)state;
+	parse_text("",
+		   "Usage: t [options] COMMAND\n\nCommands:\n  add  Add, unless --dry\n\nOptions:\n"
+		   "  +x  Trace\n  if=FILE  Read\n\nMaintenance:\n  gc  Clean\n",
+		   &help);
+	expect_list(&help.unclear, "+x  Trace if=FILE  Read");
+	expect_entries(&help.commands, HELP_GUESSED, "add gc");
+	expect_entries(&help.commands, HELP_IMPLIED, "add");
+	expect_entries(&help.mentions, HELP_GUESSED, "--dry");
+	assert_true(help.takes_command && help.takes_flags);
+}
+
+static void keeps_a_bounded_number_of_names(void **state)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_HELP struct help help = { 0 };
+
+	(void)state;
+	assert_int_equal(buffer_printf(&text, "Commands:\n"), 0);
+	for (int i = 0; i <= HELP_MAX_ENTRIES; i++)
+		assert_int_equal(buffer_printf(&text, "  c%d  One more\n", i), 0);
+	parse_text("", text.data, &help);
+	assert_int_equal(help.commands.count, HELP_MAX_ENTRIES);
+	assert_true(help.commands.is_full);
 }
 
 int main(void)
@@ -243,6 +337,12 @@ int main(void)
 		cmocka_unit_test(no_name_is_a_path_or_a_flag),
 		cmocka_unit_test(drops_whole_sequences_and_characters),
 		cmocka_unit_test(tells_variables_from_values),
+		cmocka_unit_test(reads_columns_and_usage_alternatives),
+		cmocka_unit_test(reads_rows_with_dashes_prefixes_and_frames),
+		cmocka_unit_test(reads_tables_of_flags),
+		cmocka_unit_test(reads_flags_in_usage_lines),
+		cmocka_unit_test(joins_wrapped_descriptions),
+		cmocka_unit_test(keeps_what_it_does_not_understand),
 		cmocka_unit_test(keeps_a_bounded_number_of_names),
 	};
 

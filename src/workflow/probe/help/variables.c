@@ -2,9 +2,10 @@
  * Finds environment variables in a help text. Flag values are also written in capitals, so a name
  * counts only with further evidence.
  */
+#include <stdio.h>
 #include <string.h>
 
-#include "workflow/probe/explore/help_text.h"
+#include "workflow/probe/help/help.h"
 
 #define VARIABLE UPPER_CASE DIGITS "_"
 #define WORD VARIABLE LOWER_CASE
@@ -56,6 +57,16 @@ static bool mentions_environment(const char *line)
 	return line && (strcasestr(line, "environment") || strcasestr(line, "env var"));
 }
 
+static int add_name(struct strlist *names, const char *name, size_t length)
+{
+	char copy[HELP_MAX_NAME_LENGTH + 1];
+
+	if (length > HELP_MAX_NAME_LENGTH || names->count >= HELP_MAX_VARIABLES)
+		return 0;
+	snprintf(copy, sizeof(copy), "%.*s", (int)length, name);
+	return strlist_has(names, copy) ? 0 : strlist_add(names, copy);
+}
+
 static int read_line(const char *line, bool in_section, bool is_near, struct strlist *names)
 {
 	const char *first = line + strspn(line, " ");
@@ -69,7 +80,7 @@ static int read_line(const char *line, bool in_section, bool is_near, struct str
 		if (is_labelled(&mention) || (in_section && at == first) ||
 		    ((in_section || is_near) && memchr(at, '_', mention.length) &&
 		     !is_value_of_flag(&mention)))
-			TRY(help_add_name(names, at, mention.length));
+			TRY(add_name(names, at, mention.length));
 	}
 	return 0;
 }
