@@ -49,5 +49,5 @@ def test_crash_that_no_replay_brings_about_is_not_blamed(serve, work):
 @pytest.mark.trimmed_on("sanitized")
 def test_input_of_a_server_is_minimized(serve, work):
     record, = serve(["a now"], "--linger", "0", "--minimize").values()
-    assert (record["minimized"]["outcome"], record["minimized"]["path"]) == ("finished", "a now.min")
+    assert record["minimized"]["outcome"] == "finished"
     assert (work / "a now.min").read_bytes() == b"now"

@@ -71,6 +71,15 @@ def test_program_works_as_it_does_untraced(repro, static):  # noqa: F811
 
 
 @pytest.mark.native
+@pytest.mark.bed
+@pytest.mark.trimmed_on("sanitized")
+def test_gvisor_tells_a_fatal_signal_from_a_handled_one(repro, static):  # noqa: F811
+    records = repro.each(static, ["recover", "handled"], "--engine", "docker", "--runtime", "runsc")
+    assert records["recover"]["status"] == "clean"
+    assert site_of(records["handled"]["sanitizer"]) == expected("handled")
+
+
+@pytest.mark.native
 @pytest.mark.trimmed_on("sanitized")
 class TestOnOneEngine:
     @pytest.mark.parametrize("compiler, flags", [("gcc", []), ("clang", []), ("gcc", ["-static"])])

@@ -41,6 +41,7 @@ bool thread_read_status(pid_t tid, struct thread_status *thread)
 		.blocked_signals = read_signal_set(state, "\nSigBlk:\t"),
 		.handled_signals = read_signal_set(state, "\nSigCgt:\t") |
 				   read_signal_set(state, "\nSigIgn:\t"),
+		.has_signal_sets = strstr(state, "\nSigCgt:") != NULL,
 	};
 	return true;
 }

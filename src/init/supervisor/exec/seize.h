@@ -18,6 +18,7 @@ struct thread_status {
 	char state;
 	uint64_t blocked_signals;
 	uint64_t handled_signals; /* caught or ignored */
+	bool has_signal_sets;	  /* gVisor does not give these two */
 };
 
 /* Returns false if the thread has gone. */

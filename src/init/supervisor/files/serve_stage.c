@@ -141,7 +141,8 @@ static int chown_to_other_user(const struct supervisor *sup, const struct input_
 	TRY(fstat(input->dir, &st));
 	TRY(fchown(input->file, other, (gid_t)-1));
 	if (st.st_uid == user->uid) {
-		TRY(fchownat(input->dir, "", other, user->gid, AT_EMPTY_PATH));
+		/* gVisor does not take an O_PATH descriptor with AT_EMPTY_PATH. */
+		TRY(fchownat(input->dir, ".", other, user->gid, 0));
 		st.st_mode = (st.st_mode & ~(mode_t)S_IRWXG) | (st.st_mode & S_IRWXU) >> 3;
 	}
 	if (!(st.st_mode & (S_IWGRP | S_IWOTH)))

@@ -76,10 +76,22 @@ static bool replaces_fault(const struct tracer *tracer, pid_t process, const sig
 				 !(was_sent(info) && info->si_signo == kept->signal));
 }
 
+static void save_fault(struct tracer *tracer, const struct thread_status *thread, int number,
+		       const struct delivery *first, int cause)
+{
+	struct fault_state *fault = &tracer->fault;
+
+	fault_state_release(fault);
+	*fault = (struct fault_state){ .signal = number,
+				       .first_signal = first->info.si_signo,
+				       .is_child = thread->tgid != tracer->program };
+	clock_gettime(CLOCK_REALTIME, &fault->time);
+	fault->cause = cause ? cause : thread_state_save(thread, first, fault) < 0 ? errno : 0;
+}
+
 static void inspect_signal(struct tracer *tracer, struct delivery *now)
 {
 	const int number = now->info.si_signo;
-	struct fault_state *fault = &tracer->fault;
 	const struct delivery *first = now;
 	struct thread_status thread;
 	int cause;
@@ -91,17 +103,25 @@ static void inspect_signal(struct tracer *tracer, struct delivery *now)
 	/* A handler that prints a message and aborts would otherwise be the site of every crash. */
 	if (!cause && was_sent(&now->info) && delivery_is_nested(&thread, now, &tracer->handled))
 		first = &tracer->handled;
-	if (thread.handled_signals & UINT64_C(1) << (number - 1)) {
+	if (!thread.has_signal_sets || thread.handled_signals & UINT64_C(1) << (number - 1)) {
 		if (first == now)
 			tracer->handled = *now;
 		return;
 	}
-	fault_state_release(fault);
-	*fault = (struct fault_state){ .signal = number,
-				       .first_signal = first->info.si_signo,
-				       .is_child = thread.tgid != tracer->program };
-	clock_gettime(CLOCK_REALTIME, &fault->time);
-	fault->cause = cause ? cause : thread_state_save(&thread, first, fault) < 0 ? errno : 0;
+	save_fault(tracer, &thread, number, first, cause);
+}
+
+/* Where /proc does not say which signals have handlers, only the exit shows that one was fatal. */
+static void inspect_exit(struct tracer *tracer, pid_t tid)
+{
+	struct thread_status thread;
+	unsigned long status;
+
+	if (tid == tracer->handled.tid && thread_read_status(tid, &thread) &&
+	    !thread.has_signal_sets && ptrace(PTRACE_GETEVENTMSG, tid, NULL, &status) == 0 &&
+	    WIFSIGNALED(status) && is_fault_signal(WTERMSIG(status)) &&
+	    replaces_fault(tracer, thread.tgid, &tracer->handled.info))
+		save_fault(tracer, &thread, WTERMSIG(status), &tracer->handled, 0);
 }
 
 static bool is_wanted_by_workload(const struct tracer *tracer, pid_t tid)
@@ -157,6 +177,8 @@ bool tracer_claim_stop(struct supervisor *sup, pid_t tid, int status)
 		return false;
 	if (status >> 16 == 0 && is_fault_signal(WSTOPSIG(status)))
 		inspect_signal(tracer, &delivery);
+	if (status >> 16 == PTRACE_EVENT_EXIT)
+		inspect_exit(tracer, tid);
 	if (freeze_is_on(sup) && status >> 16 != PTRACE_EVENT_EXIT)
 		held = ARRAY_ADD(tracer->held, tracer->held_count);
 	if (held)

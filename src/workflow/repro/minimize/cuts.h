@@ -1,7 +1,6 @@
 /*
- * Lists the parts to try removing from an input, in a fixed order: runs of lines, then runs of
- * bytes, each from the longest to the shortest. That repeats until a whole round has removed
- * nothing.
+ * Lists the parts to try removing from an input, in a fixed order: runs of blocks in brackets, of
+ * lines and of bytes, each from long to short. That repeats until a round has removed nothing.
  *
  * Each pass goes from the end to the start, so a removal does not move what is yet to be tried.
  */
@@ -11,8 +10,8 @@
 
 /* A zeroed cursor is at the start. It can be copied, to look ahead. */
 struct cut_cursor {
-	enum { CUT_START, CUT_LINES, CUT_BYTES, CUT_UNALIGNED, CUT_DONE } pass;
-	size_t length;	 /* in lines or bytes */
+	enum { CUT_START, CUT_BLOCKS, CUT_LINES, CUT_BYTES, CUT_UNALIGNED, CUT_DONE } pass;
+	size_t length;	 /* in blocks, lines or bytes */
 	size_t end;	 /* of the next cut */
 	bool has_shrunk; /* in this round */
 };

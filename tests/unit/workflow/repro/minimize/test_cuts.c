@@ -94,11 +94,38 @@ static void large_input_takes_few_tries(void **state)
 	}
 }
 
+/* Like a parser of a list of records, which crashes on reaching the mark if all before it is valid.
+ */
+static bool reaches_mark(const char *text)
+{
+	static const char record[] = "{\n\"id\": [1],\n\"at\": {}\n},\n";
+
+	if (*text++ != '[')
+		return false;
+	while (strncmp(text, record, strlen(record)) == 0)
+		text += strlen(record);
+	return strncmp(text, "{!", 2) == 0;
+}
+
+static void records_in_brackets_go_whole(void **state)
+{
+	AUTO_BUFFER struct buffer input = { 0 };
+
+	(void)state;
+	for (int i = 0; i < 1000; i++)
+		assert_int_equal(buffer_printf(&input, "%s{%s\n\"id\": [1],\n\"at\": {}\n},\n",
+					       i ? "" : "[", i == 700 ? "!" : ""),
+				 0);
+	assert_in_range(shrink(&input, reaches_mark), 1, 100);
+	assert_string_equal(buffer_text(&input), "[{!");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_the_crash_does_not_need_is_removed),
 		cmocka_unit_test(large_input_takes_few_tries),
+		cmocka_unit_test(records_in_brackets_go_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
