@@ -49,6 +49,7 @@ workflow_sources += files(
   'packages/package_scan.c',
   'packages/packages.c',
   'packages/toml_scan.c',
+  'packages/venv_files.c',
   'report/changes.c',
   'report/html.c',
   'report/html_charts.c',
