@@ -316,5 +316,5 @@ struct evaluation find_evaluation(const char *script, bool is_shell)
 				return (struct evaluation){ origin, number, statement };
 		}
 	}
-	return (struct evaluation){ ORIGIN_NONE };
+	return (struct evaluation){ .origin = ORIGIN_NONE };
 }
