@@ -255,7 +255,8 @@ static int verify(struct minimizer *minimizer, struct vitro_error *err)
 	if (minimizer->after.runs == 0 || minimizer->after.crashes > 0)
 		return 0;
 	minimizer->outcome = NOT_REPRODUCED;
-	unlink(minimizer->file.path);
+	if (minimizer->file.path)
+		unlink(minimizer->file.path);
 	free(take_pointer(&minimizer->file.path));
 	return 0;
 }
