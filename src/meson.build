@@ -43,10 +43,12 @@ subdir('frontend')
 # These are loaded on first use, so only their headers are needed here.
 library_deps = [jansson_dep, dependency('threads')]
 foreach name : [
-  'libarchive', 'libcrypto', 'libcurl', 'libgit2', 'libsystemd', 'libxml-2.0', 'md4c', 'yaml-0.1',
+  'libarchive', 'libcrypto', 'libcurl', 'libgit2', 'libsystemd', 'md4c', 'yaml-0.1',
 ]
   library_deps += dependency(name).partial_dependency(compile_args: true, includes: true)
 endforeach
+# Its headers have a directory of their own, where the linters would otherwise check them.
+library_deps += dependency('libxml-2.0').partial_dependency(compile_args: true).as_system()
 
 library_sources = [
   base_sources + base_dynamic_sources + json_sources + markup_sources + fs_sources + tar_sources,

@@ -14,6 +14,7 @@
 #define LOGOUT_PATHS "*logout* *log-out* *log_out* *signout* *sign-out* *sign_out*"
 #define ASSET_TYPES "text/css* *javascript* image/* font/* audio/* video/* *font*"
 #define MAX_ECHO_SIZE (64U << 10)
+#define MAX_HEADER_SIZE (8U << 10)
 #define MAX_TEMPLATES 16
 /* From this size on, pages of equal size are taken for one page with a different nonce or time. */
 #define MIN_TELLING_SIZE 200
@@ -103,7 +104,7 @@ int answer_keep(struct scan *scan, size_t index, const struct response *response
 		struct vitro_error *err)
 {
 	struct request *request = &scan->requests[index];
-	const struct slice header = response_header(response, ROUTE_HEADER);
+	struct slice header = response_header(response, ROUTE_HEADER);
 	const char *type = response->type ? response->type : "";
 	AUTO_FREE char *path = strndup(request->link.url, without_query(request->link.url).size);
 	AUTO_FREE char *target = strndup(location_path(response).at, location_path(response).size);
@@ -119,6 +120,8 @@ int answer_keep(struct scan *scan, size_t index, const struct response *response
 		.only_moves_slash =
 			target[0] && strcmp(target, path) != 0 && template_matches(path, target),
 	};
+	if (header.size > MAX_HEADER_SIZE)
+		header.size = 0;
 	if (keep_body(response, &request->answer) < 0 ||
 	    (header.at && !(request->answer.templates = strndup(header.at, header.size))))
 		return error_no_memory(err);

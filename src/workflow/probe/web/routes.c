@@ -45,8 +45,6 @@ int route_ensure(struct scan *scan, const char *method, const char *path, bool i
 
 static bool was_let_in(const struct scan *scan, const struct request *request)
 {
-	if (request->route != NONE)
-		return scan->routes[request->route].is_open;
 	for (size_t i = 0; i < scan->request_count; i++) {
 		const struct request *other = &scan->requests[i];
 
@@ -73,7 +71,7 @@ static int explain(const struct scan *scan, const struct request *request, struc
 						    : "exploring stopped first"));
 	else if (status == 0)
 		TRY(buffer_printf(why, "it got no answer"));
-	else if (request->answer.is_wall && !was_let_in(scan, request))
+	else if (request->answer.is_wall && !(route ? route->is_open : was_let_in(scan, request)))
 		TRY(buffer_printf(why, "it needs a login or a permission: the answer was %ld%s",
 				  status, status < 400 ? ", to a login page" : ""));
 	else if (is_declared && !route->is_confirmed && !route->is_refuted)

@@ -99,10 +99,10 @@ struct scan {
 
 void request_release(struct request *request);
 /*
- * Queues a request for `link`, whose URL is an encoded path, in the present state. `from` is the
+ * Queues a request for `found`, whose URL is an encoded path, in the present state. `from` is the
  * request that led to it. A request that is known already only gains the origin.
  */
-int queue_add(struct scan *scan, const struct link *link, size_t from, bool is_fallback,
+int queue_add(struct scan *scan, const struct link *found, size_t from, bool is_fallback,
 	      struct vitro_error *err);
 int queue_add_path(struct scan *scan, enum origin origin, const char *method, const char *path,
 		   struct vitro_error *err);

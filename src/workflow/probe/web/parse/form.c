@@ -57,6 +57,7 @@ int form_add(struct form *form, const char *name, const char *value, bool is_fil
 		return 0;
 	if (!own_name || !own_value || !(field = ARRAY_ADD(form->fields, form->count)))
 		return -1;
+	form->size += strlen(name) + strlen(value);
 	*field = (struct form_field){ take_pointer(&own_name), take_pointer(&own_value), is_file };
 	return 0;
 }

@@ -17,6 +17,7 @@ struct form_field {
 struct form {
 	struct form_field *fields;
 	size_t count;
+	size_t size; /* of all names and values */
 	bool is_multipart;
 	bool has_password;
 };

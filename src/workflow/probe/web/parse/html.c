@@ -91,9 +91,12 @@ static int add_form(struct page *page, const struct link *target)
 
 static int end_form(struct page *page)
 {
-	for (size_t i = 0; i < page->targets.count && !page->links->is_cut; i++)
+	const bool is_whole =
+		page->form.count < FORM_MAX_FIELDS && page->form.size <= LINKS_MAX_BODY;
+
+	for (size_t i = 0; i < page->targets.count && is_whole; i++)
 		TRY(add_form(page, &page->targets.items[i]));
-	page->links->is_cut |= page->form.count == FORM_MAX_FIELDS || page->targets.is_cut;
+	page->links->is_cut |= !is_whole || page->targets.is_cut;
 	links_release(&page->targets);
 	form_release(&page->form);
 	free(take_pointer(&page->select));

@@ -53,7 +53,8 @@ int links_add(struct links *links, const struct link *link)
 		return -1;
 	if (json_object_get(links->known, key))
 		return 0;
-	if (links->count == LINKS_MAX_COUNT || strlen(link->url) > LINKS_MAX_LENGTH) {
+	if (links->count == LINKS_MAX_COUNT || strlen(link->url) > LINKS_MAX_LENGTH ||
+	    (link->body && strlen(link->body) > LINKS_MAX_BODY)) {
 		links->is_cut = true;
 		return 0;
 	}

@@ -11,6 +11,7 @@
 
 #define LINKS_MAX_COUNT 1000
 #define LINKS_MAX_LENGTH 2048
+#define LINKS_MAX_BODY (64U << 10)
 
 #define TYPE_JSON "application/json"
 #define TYPE_FORM "application/x-www-form-urlencoded"
@@ -57,7 +58,7 @@ struct links {
 void link_release(struct link *link);
 int link_copy(struct link *copy, const struct link *link);
 void links_release(struct links *links);
-/* Adds a copy, unless the list has it already or is full. */
+/* Adds a copy, unless the list has it already or it exceeds a limit. */
 int links_add(struct links *links, const struct link *link);
 int links_add_url(struct links *links, enum origin origin, const char *method, struct slice url);
 

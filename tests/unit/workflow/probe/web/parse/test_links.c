@@ -110,6 +110,19 @@ static void fills_in_forms(void **state)
 		    "GET:/find?q=test POST:<a=test POST:/b<a=test");
 }
 
+static void leaves_out_only_the_form_that_is_too_large(void **state)
+{
+	AUTO_FREE char *page =
+		format_text("<form method=post><input name=a value=%0*d></form><form action=/b>",
+			    LINKS_MAX_BODY, 0);
+	AUTO_LINKS struct links links = { 0 };
+
+	(void)state;
+	read_html(slice_of(page), &links);
+	expect_links(&links, "GET:/b");
+	assert_true(links.is_cut);
+}
+
 static void sends_a_file_as_a_part(void **state)
 {
 	AUTO_LINKS struct links links = { 0 };
@@ -180,6 +193,7 @@ int main(void)
 		cmocka_unit_test(finds_links_however_they_are_written),
 		cmocka_unit_test(reads_a_long_page_to_its_end),
 		cmocka_unit_test(fills_in_forms),
+		cmocka_unit_test(leaves_out_only_the_form_that_is_too_large),
 		cmocka_unit_test(sends_a_file_as_a_part),
 		cmocka_unit_test(finds_the_requests_of_a_script),
 		cmocka_unit_test(finds_paths_in_json),

@@ -69,10 +69,10 @@ static void follows_fastapi_routers_and_mounts(void **state)
 	(void)state;
 	expect_source(
 		WORDS("main.py",
-		      "from app.routers import items\napp = FastAPI()\nsub = FastAPI()\n"
-		      "app.include_router(items.router, prefix='/v1')\n"
-		      "app.include_router(router=items.router, prefix='/v2')\napp.mount('/sub', sub)\n"
-		      "@sub.put(path='/{name:path}')\ndef f(): pass",
+		      ("from app.routers import items\napp = FastAPI()\nsub = FastAPI()\n"
+		       "app.include_router(items.router, prefix='/v1')\n"
+		       "app.include_router(router=items.router, prefix='/v2')\napp.mount('/sub', sub)\n"
+		       "@sub.put(path='/{name:path}')\ndef f(): pass"),
 		      "app/routers/items.py",
 		      "router: APIRouter = APIRouter(prefix='/items')\n@router.get('')\ndef f(): pass"),
 		"PUT:/sub/{name} GET:/v1/items GET:/v2/items", "");
@@ -83,8 +83,8 @@ static void follows_django_includes(void **state)
 	(void)state;
 	expect_source(
 		WORDS("site/urls.py",
-		      "urlpatterns = [path('', home), path('polls/', include('polls.urls')),\n"
-		      "  path('a/', include([path('b/', f)])), path('c', f)]",
+		      ("urlpatterns = [path('', home), path('polls/', include('polls.urls')),\n"
+		       "  path('a/', include([path('b/', f)])), path('c', f)]"),
 		      "polls/urls.py",
 		      "urlpatterns = [path('', f), re_path(r'^(?P<year>[0-9]{4})/x\\.txt$', f)]"),
 		"ANY:/ ANY:/a/b/ ANY:/c ANY:/polls/ ANY:/polls/{year}/x.txt", "");
