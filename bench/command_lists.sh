@@ -8,7 +8,7 @@ program=$1
 exec </dev/null
 cd "$(mktemp -d)" || exit
 
-commands() { tr -s ' \t' '\n' | grep '^[a-z]' | sed "s/^/command ${1:+$1 }/"; }
+commands() { tr -s ' \t' '\n' | grep '^[a-z]' | sed "s/^/command /"; }
 flags() { tr -s ' \t' '\n' | sed -n "s/^\(--*[[:alnum:]]\([[:alnum:]._-]*[[:alnum:]]\)\?\).*/flag \1 ${1-}/p"; }
 first_words() { awk '{ print $1 }'; }
 from_fish() { fish -c "complete -C '$program $1'" | first_words; }
@@ -46,7 +46,7 @@ npm)
         const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1])))
         for (const name of require(root + "/lib/utils/cmd-list.js").commands) {
             console.log("command", name)
-            for (const flag of require(`${root}/lib/commands/${name}.js`).params ?? [])
+            for (const flag of require(root + "/lib/commands/" + name).params ?? [])
                 console.log("flag", "--" + flag, name)
         }' "$(command -v npm)"
     ;;
@@ -57,11 +57,12 @@ perf)
     done
     ;;
 cargo) cargo --list | tail -n +2 | first_words | commands ;;
+tmux) tmux list-commands | first_words | commands ;;
 busybox) busybox --list | commands ;;
 gpg) gpg --dump-options | flags ;;
 curl) grep -o '^ *[-{][^'\'']*' /usr/share/zsh/vendor-completions/_curl | tr '{},' ' ' | flags ;;
 rg) grep -o 'opts=".*"' /usr/share/bash-completion/completions/rg | tr '"' ' ' | flags ;;
-go | apt-get) from_fish '' | commands ;;
+go | apt-get | gio) from_fish '' | commands ;;
 ip) ip help 2>&1 | sed -n '/OBJECT :=/,/}/p' | tr -d '{|}' | sed 's/where//' | commands ;;
 apt) sed -n '/COMMANDS=(/,/)/p' /usr/share/bash-completion/completions/apt | grep -o '"[^"]*"' | tr -d '"' | commands ;;
 systemctl)
@@ -72,6 +73,6 @@ systemctl)
 docker | podman | skopeo) from_cobra ;;
 ctr) ctr --generate-bash-completion | commands ;;
 pip | meson | flask) from_python ;;
-ssh | jq) from_fish - | flags ;;
+ssh | jq | zstd | objdump) from_fish - | flags ;;
 *) from_getopt ;;
 esac

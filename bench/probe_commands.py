@@ -12,8 +12,8 @@ from typing import Any
 from .figures import Figure
 from .workspace import BenchError, Workspace, output_of
 
-PROGRAMS = """apt apt-get busybox cargo ctr curl docker flask git go gpg grep ip journalctl jq
-meson npm openssl perf pip rg skopeo ssh systemctl tar wget""".split()
+PROGRAMS = """apt apt-get busybox cargo ctr curl docker flask gio git go gpg grep ip journalctl jq
+meson npm objdump openssl perf pip rg skopeo ssh systemctl tar tmux wget zstd""".split()
 PATH = "/usr/bin:/usr/sbin:/usr/local/go/bin"
 GOAL = 0.95
 

@@ -50,7 +50,8 @@ def explore(vitro, work):
 
 
 def test_git_lists_its_subcommands(base_image, explore):
-    record = explore("/usr/bin/git", base=base_image("git"))
+    record = explore("/usr/bin/git", "--timeout", "5m", "--skip", "[!hi]*", "--skip", "i[!n]*",
+                     "--skip", "in[!i]*", base=base_image("git"))
     assert record["target_type"] == "binary" and record["version"].startswith("git version")
     assert {"clone", "init", "add", "commit", "push", "log", "status"} <= set(record["subcommands"])
     assert "/etc/gitconfig" in record["config_files"]

@@ -81,7 +81,7 @@ def test_skipped_command_is_listed_but_never_called(explore):
     (PLAIN + r"\nRun tool help advanced for the rest.\n", "lists no command"),
     (PLAIN + r"  +x  Trace\n", "not understood"),
     (PLAIN + r"  -n  Unless --force is given\n", "--force"),
-    (r"Usage: tool COMMAND\n", "none is listed"),
+    (r"Usage: tool [command [flags]]\n", "place for a command"),
     (r"Usage: tool FILE\n\nCommands:\n  mute  Has no help\n", "no help"),
 ])
 def test_any_sign_of_more_keeps_the_report_incomplete(explore, text, why):

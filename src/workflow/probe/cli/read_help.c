@@ -78,10 +78,18 @@ static int read_pointers(struct cli_explorer *explorer, struct node *node, const
 /* A manual page has many lists, so it can only add to commands that are known to exist. */
 static int add_commands(struct node *node, const struct help *help)
 {
+	const bool is_only_source =
+		help->is_manual && node->help.takes_command && !node_has_commands(node);
+	struct help_list *commands = &node->help.commands;
+
 	if (help->is_manual && node->source == SOURCE_OWN && !node->help.takes_command &&
 	    !node_has_commands(node))
 		return 0;
-	return help_list_extend(&node->help.commands, &help->commands);
+	TRY(help_list_extend(commands, &help->commands));
+	for (size_t i = 0; i < commands->count && is_only_source; i++)
+		if (commands->entries[i].evidence == HELP_UNLIKELY)
+			commands->entries[i].evidence = HELP_GUESSED;
+	return 0;
 }
 
 static int merge_help(struct node *node, const struct help *help)

@@ -2,7 +2,7 @@
 #include "base/text/format.h"
 #include "workflow/probe/cli/explorer.h"
 
-#define MAX_GUESSES 100
+#define MAX_GUESSES 250
 
 static int add_node(struct cli_explorer *explorer, struct node *parent, size_t position)
 {

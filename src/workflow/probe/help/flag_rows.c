@@ -147,7 +147,7 @@ static const char *read_attached_value(const char *text, struct help_entry *entr
 
 	if (starts_with(text, "..."))
 		return text + strlen("...");
-	if (!is_one_of(text[0], "=[<{:") || (text[0] == ':' && (!text[1] || text[1] == ' ')))
+	if (!is_one_of(text[0], "=[<{:#") || (text[0] == ':' && (!text[1] || text[1] == ' ')))
 		return text;
 	end = skip_value(text);
 	/* Some programs show a switch with its default. */

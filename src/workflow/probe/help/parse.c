@@ -90,10 +90,11 @@ static bool is_manual(const struct strlist *lines)
 static int weigh_unlabelled(struct parser *parser)
 {
 	struct help *help = parser->help;
-	enum help_evidence evidence = help->is_manual ? HELP_UNLIKELY : HELP_GUESSED;
+	enum help_evidence evidence = HELP_GUESSED;
 
-	if (!help->is_manual && help->takes_command &&
-	    help_list_count(&help->commands, HELP_IMPLIED) == 0)
+	if (help->is_manual)
+		return help_list_extend(&help->commands, &parser->unlabelled);
+	if (help->takes_command && help_list_count(&help->commands, HELP_IMPLIED) == 0)
 		evidence = HELP_IMPLIED;
 	/* The help of a subcommand has tables of all kinds, which are not worth a call for each
 	 * row. */

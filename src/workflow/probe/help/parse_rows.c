@@ -73,12 +73,18 @@ int parser_read_flag_row(struct parser *parser, const char *text)
 		return 0;
 	TRY(flag_read_row(&rest, &parser->row));
 	if (parser->help->is_manual
-		    ? in_paragraph ||
-			      (*rest && !help_is_gap(rest) && help_indent(parser->next) <= indent)
+		    ? in_paragraph || (*rest && !help_is_gap(rest) && rest[-1] != ':' &&
+				       help_indent(parser->next) <= indent)
 		    : in_paragraph && !help_is_gap(rest) && parser->section != SECTION_FLAGS) {
 		help_entry_release(&parser->row);
 		return 0;
 	}
+	/* Alone, these stand for any number. */
+	if (parser->row.names.count == 1 &&
+	    help_word_in(slice_of(parser->row.names.items[0]), "-# -num -number"))
+		TRY(strlist_add(&parser->help->unclear, text));
+	if (parser->help->is_manual && !help_is_gap(rest) && rest[-1] != ':')
+		TRY(flag_read_mentions(text, &parser->help->mentions));
 	TRY(start_row(parser, &parser->help->flags, text, rest));
 	return 1;
 }
@@ -170,6 +176,9 @@ int parser_read_command_row(struct parser *parser, const char *start)
 		return 0;
 	}
 	parser->row.evidence = is_manual ? HELP_IMPLIED : HELP_LISTED;
+	/* Elsewhere in a manual page, only its own flags show that a term is a command. */
+	if (is_manual && parser->section != SECTION_COMMANDS && !strstr(text, " [-"))
+		parser->row.evidence = HELP_UNLIKELY;
 	parser->section_indent = help_indent(parser->line);
 	if (parser->section == SECTION_COMMANDS)
 		TRY(strlist_take(&parser->row_forms,

@@ -163,6 +163,9 @@ static int expand_placeholder(struct usage *usage, struct slice name)
 
 static bool stands_for_flags(struct slice word)
 {
+	/* In "[command [flags]]", they are only the command's. */
+	if (word.size > 1 && slice_find((struct slice){ word.at + 1, word.size - 1 }, " ["))
+		word = slice_before(word, " [");
 	return help_word_in(help_bare_word(word), "option options opts flag flags switches") ||
 	       (is_one_of(word.at[0], "[<") &&
 		(slice_find(word, "option") || slice_find(word, "OPTION") ||

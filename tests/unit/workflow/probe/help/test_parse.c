@@ -269,6 +269,7 @@ static void reads_tables_of_flags(void **state)
 		     "-w,--watch --name=");
 	expect_flags("╭─ Options ─╮\n│ *  --name  -n  TEXT  Who │\n│    --loud          Shout │\n",
 		     "--name,-n= --loud");
+	expect_flags("  -T#, --threads=#  Use that many\n", "-T,--threads=");
 	expect_flags("Examples:\n  --made-up  not a row\n", "");
 }
 

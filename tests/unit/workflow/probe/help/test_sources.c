@@ -49,9 +49,10 @@ static void reads_a_page_in_the_mdoc_language(void **state)
 	(void)state;
 	parse_manual(
 		".Sh NAME\n.Nm t\n.Nd does things\n.Sh SYNOPSIS\n.Nm\n.Op Fl qv\n.Sh DESCRIPTION\n.Bl -tag\n"
-		".It Fl o Ar file\nWrite there.\n.It Fl -all\nAll.\n.El\n",
+		".It Fl o Ar file\nWrite there.\n.It Fl -all\nAll.\n.It Ic stop Op Fl f\nStop.\n.It Ic red\nA colour.\n.El\n",
 		&help);
 	expect_entries(&help.flags, HELP_UNLIKELY, "-o= --all -q -v");
+	expect_entries(&help.commands, HELP_IMPLIED, "stop");
 }
 
 static void reads_scripts_for_fish_and_zsh(void **state)
