@@ -42,6 +42,24 @@ static bool is_configuration_of(const char *path, const char *package)
 	       strncmp(path + strlen("/etc/"), package, size) == 0;
 }
 
+/* Whether a new file in /etc is a copy of a default that a package ships, as readline's is. */
+static bool is_default_configuration(const struct audit_observations *observed,
+				     const struct file_change *change,
+				     const struct seen_command *by)
+{
+	if (change->kind != CHANGE_ADDED || !starts_with(change->path, "/etc/"))
+		return false;
+	for (size_t i = 1; i < by->argv.count; i++) {
+		const char *word = by->argv.items[i];
+		const struct file_change *source =
+			change_set_find(&observed->changes.set, word, strlen(word));
+
+		if (source && source->is_packaged && source->after.size == change->after.size)
+			return true;
+	}
+	return false;
+}
+
 static bool is_system_housekeeping(const struct audit_observations *observed,
 				   const struct file_change *change)
 {
@@ -54,7 +72,8 @@ static bool is_system_housekeeping(const struct audit_observations *observed,
 	/* dpkg itself puts a file that is diverted in a place that no list names. */
 	return (!owner && manager && starts_with(change->path, "/usr/")) ||
 	       MATCHES_ANY(change->path, maintainer_script_paths) ||
-	       (owner && is_configuration_of(change->path, owner->name));
+	       (owner && (is_configuration_of(change->path, owner->name) ||
+			  is_default_configuration(observed, change, by)));
 }
 
 static bool is_stray(const struct audit_observations *observed, size_t index)
