@@ -64,6 +64,7 @@ enum vitro_code {
 	VITRO_E_TRANSPORT = -13, /* the connection broke, so the outcome is unknown */
 	VITRO_E_IO = -14,	 /* any other system error, such as out of memory */
 	VITRO_E_CANCELLED = -15, /* by a token or a callback. A cancelled program has a result. */
+	VITRO_E_NO_SUCH_COMMAND = -16, /* a detached one; for a signal or input, a running one */
 };
 
 struct vitro_error;
@@ -249,6 +250,8 @@ void vitro_spec_set_tied(struct vitro_spec *spec, bool tied);
  * default is the first 12 digits of the id.
  */
 int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_error *err);
+/* `label` is KEY=VALUE. Reports of the sandbox have its labels, and forks inherit them. */
+int vitro_spec_add_label(struct vitro_spec *spec, const char *label, struct vitro_error *err);
 /* Makes the image's Entrypoint and Cmd the main program of a sandbox that is started with none. */
 void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command);
 /* Stops the sandbox this long after each start. 0, the default, is never. */
@@ -629,6 +632,19 @@ int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct
 int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,
 		       bool follow, const struct vitro_cancel *cancel, struct vitro_error *err);
 
+/*
+ * A pause stops every process where it is, and keeps its memory. Files can then be read, but new
+ * commands and writes fail with VITRO_E_REFUSED. Timeouts and the TTL keep running.
+ */
+int vitro_sandbox_pause(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+int vitro_sandbox_resume(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/*
+ * Stops the sandbox `ms` from now, or never if that is 0, in place of the TTL of this run. On
+ * Kubernetes it must have been started without one.
+ */
+int vitro_sandbox_set_ttl(const struct vitro_sandbox *sandbox, uint64_t ms,
+			  struct vitro_error *err);
+
 /* Sends SIGTERM to everything inside, and SIGKILL after `grace_ms`. The files are kept. */
 int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err);
@@ -647,6 +663,57 @@ int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err)
 int vitro_sandbox_list_brief(const char *engine, char **json, struct vitro_error *err);
 /* Removes stopped sandboxes and whatever killed runs left behind, and reports what it removed. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
+
+/* ---- Detached commands ----------------------------------------------------------------------- */
+
+/*
+ * A detached command outlives its caller, and any handle to the sandbox reaches it by its pid
+ * there. The sandbox keeps the last megabyte of each output stream, and the last 64 commands that
+ * have ended, until it stops.
+ *
+ * A process that follows such a command has no stdin, and loses no output: the command waits for
+ * it. To free it, or to fire its token, only ends the following. Its wait then fails with
+ * VITRO_E_CANCELLED.
+ */
+
+/*
+ * Starts the command, with its timeout, and fails if the program cannot be executed. Its stdin
+ * stays open for vitro_sandbox_write_detached(), unless its input was set to be empty. `name` may
+ * be NULL, and otherwise no running command may have it. `process` may be NULL; it follows the
+ * command.
+ */
+int vitro_sandbox_spawn_detached(const struct vitro_sandbox *sandbox,
+				 const struct vitro_command *command, const char *name, int *pid,
+				 struct vitro_process **process, struct vitro_error *err);
+/*
+ * Follows a command, which may have ended, from now or from the oldest output that is kept. `how`
+ * gives the output streams, max_output, the cancel token, and as its timeout how long to follow.
+ */
+int vitro_sandbox_follow_detached(const struct vitro_sandbox *sandbox, int pid, bool from_start,
+				  const struct vitro_command *how, struct vitro_process **process,
+				  struct vitro_error *err);
+/* The schema is "process-ls". */
+int vitro_sandbox_list_detached(const struct vitro_sandbox *sandbox, char **json,
+				struct vitro_error *err);
+/*
+ * Returns what is there of a stream from `*offset`, followed by a NUL, without waiting. If that
+ * part is no longer kept, it raises `*offset`. Each byte of a secret becomes an asterisk.
+ */
+int vitro_sandbox_read_detached(const struct vitro_sandbox *sandbox, int pid,
+				enum vitro_stream stream, uint64_t *offset, size_t max_size,
+				char **bytes, size_t *size, struct vitro_error *err);
+/*
+ * Writes to stdin, and then closes it if `is_last`. It waits while the pipe is full, until `cancel`
+ * fires, which may be NULL. Writes of up to a megabyte are never mixed with others.
+ */
+int vitro_sandbox_write_detached(const struct vitro_sandbox *sandbox, int pid, const void *bytes,
+				 size_t size, bool is_last, const struct vitro_cancel *cancel,
+				 struct vitro_error *err);
+/* The signal goes to the process group. If it ends the program, the whole tree is killed. */
+int vitro_sandbox_signal_detached(const struct vitro_sandbox *sandbox, int pid, int number,
+				  struct vitro_error *err);
+int vitro_sandbox_resize_detached(const struct vitro_sandbox *sandbox, int pid, uint16_t rows,
+				  uint16_t columns, struct vitro_error *err);
 
 /* ---- Changes to a project -------------------------------------------------------------------- */
 

@@ -71,6 +71,7 @@ struct sandbox_config {
 	struct cluster cluster;
 	uint64_t timeout_ms; /* the timeout of a one-shot sandbox's program, or 0 if unknown */
 	struct project_settings project; /* `settings` has its place in the sandbox */
+	struct strlist labels;		 /* KEY=VALUE or KEY; the last with a key counts */
 };
 
 bool is_host_image(const struct sandbox_config *config);

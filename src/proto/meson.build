@@ -5,6 +5,7 @@ fault_proto_sources = files('fault.c')
 
 proto_sources = secret_proxy_proto_sources + fault_proto_sources + files(
   'client_error.c',
+  'detached.c',
   'event.c',
   'files.c',
   'launch.c',

@@ -115,6 +115,7 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_bool(wire, &spawn->merges_output);
 	wire_u32(wire, &spawn->trace);
 	wire_u64(wire, &spawn->program_size);
+	wire_string(wire, &spawn->name);
 }
 
 void termination_codec(struct wire *wire, void *object)
@@ -174,6 +175,23 @@ void process_table_codec(struct wire *wire, void *object)
 	struct process_table *table = object;
 
 	WIRE_ARRAY(wire, process_row_codec, table->rows, table->count);
+}
+
+void state_change_codec(struct wire *wire, void *object)
+{
+	struct state_change *change = object;
+
+	wire_u32(wire, (uint32_t *)&change->what);
+	wire_u64(wire, &change->ttl_ms);
+}
+
+void run_state_codec(struct wire *wire, void *object)
+{
+	struct run_state *state = object;
+
+	wire_bool(wire, &state->is_paused);
+	wire_bool(wire, &state->expires);
+	wire_u64(wire, &state->ms_left);
 }
 
 void stats_codec(struct wire *wire, void *object)

@@ -149,6 +149,7 @@ struct spawn {
 	bool merges_output;    /* stderr is the pipe of stdout */
 	uint32_t trace;	       /* enum trace; only with `no_aslr`, in a one-shot sandbox */
 	uint64_t program_size; /* if not 0, stdin starts with the program to execute */
+	char *name;	       /* of a detached command, or NULL */
 };
 
 /* How a command ended, and what it used. */
@@ -203,6 +204,18 @@ struct exit_reason {
 	uint64_t ttl_ms;
 };
 
+struct state_change {
+	/* A pause keeps up a freeze that the requester has open. */
+	enum { STATE_KEEP, STATE_PAUSE, STATE_RESUME, STATE_SET_TTL } what;
+	uint64_t ttl_ms; /* from now; 0 is never */
+};
+
+struct run_state {
+	bool is_paused;
+	bool expires;
+	uint64_t ms_left;
+};
+
 struct process_row {
 	int32_t pid;
 	uint32_t state;
@@ -233,6 +246,8 @@ wire_codec spawn_codec;
 wire_codec termination_codec;
 wire_codec stop_request_codec;
 wire_codec exit_reason_codec;
+wire_codec state_change_codec;
+wire_codec run_state_codec;
 wire_codec process_table_codec;
 wire_codec stats_codec;
 

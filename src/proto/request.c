@@ -107,7 +107,7 @@ int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
 	if (frame->type == FRAME_DONE && frame_decode(frame, codec, answer) == 0)
 		return 0;
 	if (frame->type != FRAME_ERROR || frame_decode(frame, error_codec, &sent) < 0 ||
-	    sent.code >= 0 || sent.code < VITRO_E_IO)
+	    sent.code >= 0 || sent.code < VITRO_E_NO_SUCH_COMMAND)
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent a malformed response");
 	return error_copy(err, &sent);
 }

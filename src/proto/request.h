@@ -44,7 +44,7 @@ enum frame_type {
 	FRAME_DISK_USED = 29,  /* the sandbox's disk usage, as a 64-bit number */
 
 	/* While a command runs. */
-	FRAME_STARTED = 30, /* from the supervisor, for a main program only */
+	FRAME_STARTED = 30, /* its pid, if it is a main program or detached */
 	FRAME_SIGNAL = 31,  /* its number */
 	FRAME_RESIZE = 32,  /* rows << 16 | columns */
 	FRAME_EVENT = 33,   /* from the supervisor, if it is observed: struct event */
@@ -67,6 +67,17 @@ enum frame_type {
 		45, /* from a tunnel: the struct exit_reason so far, for the control sockets */
 
 	/* 50 to 59 are those of init/tunnel.c. */
+
+	FRAME_STATE = 60, /* struct state_change; struct run_state */
+	/*
+	 * See proto/detached.h. All but the first have a struct detached_request, and so do
+	 * FRAME_SIGNAL and FRAME_RESIZE as requests of their own.
+	 */
+	FRAME_DETACH = 61, /* struct spawn */
+	FRAME_FOLLOW = 62,
+	FRAME_DETACHED_LIST = 63,   /* struct detached_table */
+	FRAME_DETACHED_OUTPUT = 64, /* struct detached_output */
+	FRAME_DETACHED_INPUT = 65,
 };
 
 void error_codec(struct wire *wire, void *error);

@@ -62,6 +62,7 @@ json_t *error_to_json(const struct vitro_error *err)
 		[-VITRO_E_TRANSPORT] = "transport",
 		[-VITRO_E_IO] = "io",
 		[-VITRO_E_CANCELLED] = "cancelled",
+		[-VITRO_E_NO_SUCH_COMMAND] = "no_such_command",
 	};
 	int code = err->code < 0 && err->code > -(int)ARRAY_SIZE(kinds) ? err->code : VITRO_E_IO;
 

@@ -30,6 +30,7 @@ frontend_sources += files(
   'commands/lifecycle.c',
   'commands/mcp.c',
   'commands/probe.c',
+  'commands/process.c',
   'commands/repro.c',
   'commands/run.c',
   'commands/snapshot.c',

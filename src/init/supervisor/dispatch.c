@@ -1,5 +1,6 @@
 #include "init/supervisor/dispatch.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/exec/user_directories.h"
@@ -45,21 +46,61 @@ static int serve_disk_watch(struct supervisor *sup, struct incoming_request *cal
 	return 0;
 }
 
+static int serve_state(struct supervisor *sup, struct incoming_request *call,
+		       const struct frame *frame, struct vitro_error *err)
+{
+	const uint64_t now = clock_now();
+	struct state_change change = { 0 };
+	struct run_state state = { 0 };
+
+	if (frame_decode(frame, state_change_codec, &change) < 0)
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the request");
+	if (change.what == STATE_PAUSE || change.what == STATE_RESUME)
+		freeze_set_paused(sup, change.what == STATE_PAUSE);
+	if (change.what == STATE_SET_TTL) {
+		sup->exit_reason.ttl_ms = change.ttl_ms;
+		sup->expires_at = change.ttl_ms ? clock_after_ms(change.ttl_ms) : NEVER;
+	}
+	state.is_paused = sup->freeze.is_paused;
+	state.expires = sup->expires_at != NEVER;
+	state.ms_left = sup->expires_at > now ? (sup->expires_at - now) / MILLISECOND : 0;
+	answer_send(call->request_fd, 0, run_state_codec, &state, err);
+	return 0;
+}
+
+/* clang-format off */
 static const struct service {
 	enum frame_type type;
 	int pipes;
 	int (*serve)(struct supervisor *, struct incoming_request *, const struct frame *,
 		     struct vitro_error *);
+	bool waits_for_thaw;
 } services[] = {
-	{ FRAME_SPAWN, 3, command_start },     { FRAME_CONNECT, 2, connection_start },
-	{ FRAME_ACCEPT, 2, connection_await }, { FRAME_SEAL, 0, serve_seal },
-	{ FRAME_STOP, 0, serve_stop },	       { FRAME_SECRETS, 0, worker_start },
-	{ FRAME_TOP, 0, worker_start },	       { FRAME_STATS, 0, worker_start },
-	{ FRAME_FAULT, 0, worker_start },      { FRAME_PUT, 1, worker_start },
-	{ FRAME_GET, 1, worker_start },	       { FRAME_DIFF, 1, worker_start },
-	{ FRAME_STAGE, 1, worker_start },      { FRAME_WATCH_DISK, 0, serve_disk_watch },
-	{ FRAME_FREEZE, 0, freeze_start },
+	{ FRAME_SPAWN, 3, command_start, true },
+	{ FRAME_CONNECT, 2, connection_start, false },
+	{ FRAME_ACCEPT, 2, connection_await, false },
+	{ FRAME_SEAL, 0, serve_seal, false },
+	{ FRAME_STOP, 0, serve_stop, false },
+	{ FRAME_STATE, 0, serve_state, false },
+	{ FRAME_SECRETS, 0, worker_start, false },
+	{ FRAME_TOP, 0, worker_start, false },
+	{ FRAME_STATS, 0, worker_start, false },
+	{ FRAME_FAULT, 0, worker_start, false },
+	{ FRAME_PUT, 1, worker_start, true },
+	{ FRAME_GET, 1, worker_start, false },
+	{ FRAME_DIFF, 1, worker_start, false },
+	{ FRAME_STAGE, 1, worker_start, true },
+	{ FRAME_WATCH_DISK, 0, serve_disk_watch, false },
+	{ FRAME_FREEZE, 0, freeze_start, false },
+	{ FRAME_DETACH, 2, detached_start, true },
+	{ FRAME_FOLLOW, 2, detached_serve, false },
+	{ FRAME_SIGNAL, 0, detached_serve, false },
+	{ FRAME_RESIZE, 0, detached_serve, false },
+	{ FRAME_DETACHED_INPUT, 0, detached_serve, true },
+	{ FRAME_DETACHED_LIST, 0, worker_start, false },
+	{ FRAME_DETACHED_OUTPUT, 0, worker_start, false },
 };
+/* clang-format on */
 
 static int dispatch(struct supervisor *sup, struct incoming_request *call,
 		    const struct frame *frame, struct vitro_error *err)
@@ -71,6 +112,9 @@ static int dispatch(struct supervisor *sup, struct incoming_request *call,
 			continue;
 		if (services[i].pipes > 0 && call->pipes[services[i].pipes - 1] < 0)
 			return error_set(err, VITRO_E_TRANSPORT, "the request lacks its pipes");
+		if (services[i].waits_for_thaw && sup->freeze.is_paused)
+			return with_hint(error_set(err, VITRO_E_REFUSED, "the sandbox is paused"),
+					 err, "`vitro resume` continues it");
 		return services[i].serve(sup, call, frame, err);
 	}
 	return error_set(err, VITRO_E_TRANSPORT, "the request has the unknown type %u",

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "fs/passwd.h"
+#include "init/supervisor/detached/detached.h"
 #include "init/supervisor/dispatch.h"
 #include "init/supervisor/exec/child.h"
 #include "init/supervisor/exec/freeze.h"
@@ -29,6 +30,7 @@ struct supervisor {
 
 	struct dispatcher dispatcher;
 	LIST_HEAD(, command) commands;
+	struct detached_list detached;
 	LIST_HEAD(, connection) connections;
 	LIST_HEAD(, worker) workers;
 	struct deferred_calls deferred;

@@ -73,6 +73,7 @@ int supervisor_create(const struct supervisor_options *options, struct superviso
 	sup->started = sup->pid == 1 ? 0 : process_start(sup->pid);
 	clock_gettime(CLOCK_REALTIME, &sup->created);
 	STAILQ_INIT(&sup->deferred.queue);
+	TAILQ_INIT(&sup->detached);
 	sup->exit_reason.exit_code = -1;
 	sup->exit_reason.ttl_ms = sup->settings->ttl_ms;
 	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
@@ -127,7 +128,8 @@ static bool has_stopped(struct supervisor *sup)
 		return true;
 	if (now >= sup->kill_at)
 		commands_note_kill(sup);
-	return !signal_everything(sup, now >= sup->kill_at ? SIGKILL : 0) && commands_are_done(sup);
+	return !signal_everything(sup, now >= sup->kill_at ? SIGKILL : 0) &&
+	       commands_are_done(sup) && detached_are_delivered(sup);
 }
 
 static void reap(struct supervisor *sup)
@@ -170,6 +172,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	loop_wake_at(loop, sup->stopping ? clock_now() + 20 * MILLISECOND : sup->expires_at);
 	dispatcher_watch(sup, loop);
 	commands_watch(sup, loop);
+	detached_watch(sup, loop);
 	connections_watch(sup, loop);
 	name_server_watch(sup, loop);
 	oom_watch_watch(sup, loop);
@@ -187,6 +190,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	deferred_step(sup);
 	tracer_step(sup);
 	commands_step(sup, loop);
+	detached_step(sup, loop);
 	name_server_step(sup, loop);
 	connections_step(sup, loop);
 	return dispatcher_step(sup, loop);

@@ -99,6 +99,8 @@ static void worker_main(const struct supervisor *sup, struct incoming_request *c
 		answer_send(call->request_fd, 0, strlist_codec, &sup->settings->secrets, &err);
 	} else if (frame->type == FRAME_FAULT) {
 		answer_send(call->request_fd, 0, fault_state_codec, &sup->tracer.fault, &err);
+	} else if (frame->type == FRAME_DETACHED_LIST || frame->type == FRAME_DETACHED_OUTPUT) {
+		detached_answer_query(sup, frame, call->request_fd);
 	} else if (frame->type == FRAME_TOP) {
 		status = status_list_processes(sup, &table, &err);
 		answer_send(call->request_fd, status, process_table_codec, &table, &err);

@@ -16,6 +16,7 @@
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
 #include "sandbox/process/dial.h"
+#include "sandbox/process/started.h"
 #include "sandbox/snapshot/rollback.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
@@ -23,21 +24,6 @@
 #include "sandbox/tool/tool.h"
 
 #define FINAL_OUTPUT_TIMEOUT_MS 60000
-
-static int check_main_started(const struct frame *frame, struct vitro_error *err)
-{
-	struct termination termination = { 0 };
-
-	if (frame->type == FRAME_STARTED)
-		return 0;
-	TRY(answer_decode(frame, termination_codec, &termination, err));
-	if (termination.outcome == VITRO_NOT_FOUND)
-		return with_hint(error_set(err, VITRO_E_NO_SUCH_PATH, "%s", termination.message),
-				 err, "bring it in with --copy or -v");
-	if (termination.outcome == VITRO_NOT_EXECUTABLE)
-		return error_set(err, VITRO_E_BAD_INPUT, "%s", termination.message);
-	return 0;
-}
 
 static int start_main(struct instance *instance, const struct start_settings *startup,
 		      struct vitro_error *err)
@@ -55,9 +41,7 @@ static int start_main(struct instance *instance, const struct start_settings *st
 				      &spawn, pipes, 3, err);
 	close_fds(pipes, 3);
 	TRY(status);
-	if (inbox_wait(&request.inbox, request.request_fd, NEVER, &frame) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot start the main program");
-	return check_main_started(&frame, err);
+	return request_await_start(&request, &frame, err);
 }
 
 /*

@@ -287,8 +287,10 @@ static int finish_output(struct process_io *io, enum vitro_stream stream, uint64
 				 stream_names[stream]);
 	if (capture_finish(&io->captures[stream], output) < 0)
 		return error_no_memory(err);
-	output->total = written;
-	output->is_truncated |= written > (relay->tap ? relay->taken : 0);
+	if (!output->is_truncated && io->process->skipped[stream] > 0)
+		output->cut_at = 0;
+	output->total = written + io->process->skipped[stream];
+	output->is_truncated |= output->total > (relay->tap ? relay->taken : 0);
 	return 0;
 }
 

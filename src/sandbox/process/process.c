@@ -9,8 +9,10 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "proto/detached.h"
 #include "sandbox/files/files.h"
 #include "sandbox/observe/event_reader.h"
+#include "sandbox/process/started.h"
 
 /* How long after the command's timeout the supervisor has to answer. */
 #define ANSWER_TIMEOUT_MS 15000
@@ -141,6 +143,70 @@ int process_begin(struct vitro_process *process, int control_fd, const struct sp
 				      &sent, remote, cancel ? 4 : 3, err);
 	close_fds(remote, 3);
 	return status;
+}
+
+DEFINE_WIRE_RELEASE(release_row, struct detached_row, detached_row_codec)
+
+static int await_started(struct vitro_process *process, int *pid, struct vitro_error *err)
+{
+	AUTO(release_row) struct detached_row row = { 0 };
+	struct frame frame;
+
+	TRY(request_await_start(&process->request, &frame, err));
+	if (frame.type != FRAME_STARTED || frame_decode(&frame, detached_row_codec, &row) < 0)
+		return error_set(err, VITRO_E_IO, "the program was ended before it could start");
+	*pid = row.pid;
+	process->skipped[VITRO_STDOUT] = row.first[0] & INT64_MAX / 2;
+	process->skipped[VITRO_STDERR] = row.first[1] & INT64_MAX / 2;
+	return strlist_extend(&process->result->argv, &row.argv) < 0 ? error_no_memory(err) : 0;
+}
+
+static int begin_as_follower(struct vitro_process *process, int control_fd, enum frame_type type,
+			     wire_codec *codec, const void *body, int *pid, struct vitro_error *err)
+{
+	const struct vitro_cancel *cancel = process->command->cancel;
+	int remote[3] = { -1, -1, cancel_poll_fd(cancel) };
+	int status;
+
+	process->control_fd = control_fd;
+	process->deadline = NEVER;
+	if (cancel_has_fired(cancel))
+		return error_set(err, VITRO_E_CANCELLED, "cancelled");
+	if (make_pipe(&process->pipes[VITRO_STDOUT], &remote[0]) < 0 ||
+	    make_pipe(&process->pipes[VITRO_STDERR], &remote[1]) < 0)
+		status = error_from_errno(err, "cannot make a pipe");
+	else
+		status = request_open(&process->request, control_fd, type, codec, body, remote,
+				      cancel ? 3 : 2, err);
+	close_fds(remote, 2);
+	if (status == 0)
+		status = await_started(process, pid, err);
+	if (status < 0)
+		mask_error(&process->secrets, err);
+	return status;
+}
+
+int process_begin_detached(struct vitro_process *process, int control_fd, const struct spawn *spawn,
+			   int *pid, struct vitro_error *err)
+{
+	struct spawn sent = *spawn;
+
+	sent.secrets = process->secrets;
+	sent.no_input = has_no_input(process);
+	sent.merges_output = has_one_output(process->command);
+	return begin_as_follower(process, control_fd, FRAME_DETACH, spawn_codec, &sent, pid, err);
+}
+
+int process_begin_following(struct vitro_process *process, int control_fd, int pid, bool from_start,
+			    struct vitro_error *err)
+{
+	const struct detached_request request = { .pid = pid,
+						  .from_start = from_start,
+						  .timeout_ms =
+							  process->command->spawn.timeout_ms };
+
+	return begin_as_follower(process, control_fd, FRAME_FOLLOW, detached_request_codec,
+				 &request, &pid, err);
 }
 
 int vitro_process_take_stream(struct vitro_process *process, enum vitro_stream stream)

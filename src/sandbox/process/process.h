@@ -11,9 +11,10 @@ struct vitro_process {
 	int control_fd; /* borrowed */
 	int pipes[3];	/* our ends; -1 once taken or closed */
 	bool is_taken[3];
-	bool is_spawned;   /* the caller gets the process, and may take its stdin */
-	bool has_ended;	   /* the supervisor has reported the exit */
-	uint64_t deadline; /* our own deadline, later than the supervisor's */
+	bool is_spawned;     /* the caller gets the process, and may take its stdin */
+	bool has_ended;	     /* the supervisor has reported the exit */
+	uint64_t skipped[3]; /* what a detached command wrote before it was followed */
+	uint64_t deadline;   /* our own deadline, later than the supervisor's */
 
 	struct vitro_command *command; /* a copy */
 	struct strlist secrets;
@@ -53,6 +54,11 @@ int process_hide_bound_secrets(struct vitro_process *process, struct spawn *spaw
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 		  struct vitro_error *err);
+/* These two are the same for a detached command. They return once it is known to have started. */
+int process_begin_detached(struct vitro_process *process, int control_fd, const struct spawn *spawn,
+			   int *pid, struct vitro_error *err);
+int process_begin_following(struct vitro_process *process, int control_fd, int pid, bool from_start,
+			    struct vitro_error *err);
 /* Reads what the supervisor has sent. Call it when the request socket is readable. */
 int process_read_supervisor(struct vitro_process *process, struct vitro_error *err);
 /* Relays the streams until the command has ended, and fills in the result. */

@@ -126,6 +126,18 @@ const struct vitro_setting setting_table[] = {
 		.resume = RESUME_IGNORES,
 	},
 	{
+		.name = "label",
+		.value_name = "KEY=VALUE",
+		.help = "Attach a label, which ls and inspect report; repeatable",
+		.scope = VITRO_FOR_START,
+		.type = VITRO_SETTING_TEXT,
+		.is_repeatable = true,
+		.set.text = vitro_spec_add_label,
+		.field = FIELD(config.labels),
+		.stored_at = 9,
+		.resume = RESUME_IGNORES,
+	},
+	{
 		.name = "ttl",
 		.value_name = "DURATION",
 		.help = "Stop the sandbox this long after each start",

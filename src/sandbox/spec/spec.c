@@ -6,6 +6,7 @@
 
 #include "base/text/ascii.h"
 #include "base/text/quantity.h"
+#include "base/text/utf8.h"
 #include "fs/path.h"
 #include "sandbox/spec/setting.h"
 
@@ -14,6 +15,8 @@
 #define MAX_SIZE (UINT64_C(1) << 56)
 #define MAX_PIDS 4194304
 #define MAX_PORTS 256
+#define MAX_LABELS 256
+#define MAX_LABEL_SIZE 16384
 #define MAX_NAME_LENGTH 63
 #define MAX_DURATION_MS (UINT64_C(100) * 365 * 86400000)
 
@@ -371,6 +374,18 @@ int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_
 {
 	TRY(check_name(name, err));
 	return set_text(&spec->name, name, err);
+}
+
+int vitro_spec_add_label(struct vitro_spec *spec, const char *label, struct vitro_error *err)
+{
+	if (!label[0] || label[0] == '=' || !utf8_is_valid(label, strlen(label)))
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a label", label), err,
+				 "write it as KEY=VALUE, in UTF-8");
+	if (spec->config.labels.count == MAX_LABELS || strlen(label) > MAX_LABEL_SIZE)
+		return error_set(err, VITRO_E_TOO_LARGE,
+				 "a sandbox has at most %d labels, of %d bytes each", MAX_LABELS,
+				 MAX_LABEL_SIZE);
+	return strlist_add(&spec->config.labels, label) < 0 ? error_no_memory(err) : 0;
 }
 
 int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err)

@@ -293,6 +293,15 @@ static int explain_attached(const struct vitro_sandbox *sandbox, struct vitro_er
 			 sandbox->name);
 }
 
+int sandbox_check_takes_requests(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	/* Otherwise the request itself finds out that the run has ended. */
+	if (sandbox->attachment)
+		return sandbox_check_identity(sandbox, err);
+	TRY(sandbox_check_damage(sandbox, err));
+	return sandbox_check_protocol(sandbox, err);
+}
+
 int sandbox_explain_error(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
 {
 	if (status != VITRO_E_NOT_RUNNING)

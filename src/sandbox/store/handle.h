@@ -54,6 +54,8 @@ int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /* Fails if the sandbox is running under another protocol, and so can only be stopped. */
 int sandbox_check_protocol(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/* Fails unless vitro started the sandbox, and its supervisor speaks this protocol. */
+int sandbox_check_takes_requests(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /*
  * Returns the `status` of a request. If the control socket was closed, it reports the underlying
  * reason instead.

@@ -111,6 +111,20 @@ static json_t *ports_to_json(const struct instance *instance)
 	return ports;
 }
 
+static json_t *labels_to_json(const struct strlist *labels)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < labels->count; i++) {
+		const char *value = strchrnul(labels->items[i], '=');
+		AUTO_FREE char *key = strndup(labels->items[i], (size_t)(value - labels->items[i]));
+
+		object =
+			json_with(object, key ? key : "", key ? json_text(value + !!*value) : NULL);
+	}
+	return object;
+}
+
 /* Takes ownership of `document`, which may be NULL. */
 static int write_record(int dir, json_t *document, struct vitro_error *err)
 {
@@ -135,7 +149,7 @@ int sandbox_record_store(int dir, const char *id, const char *name,
 		return error_no_memory(err);
 	return write_record(
 		dir,
-		json_pack("{si si ss ss ss so sO sO sI si so so sb so so ss}", "format",
+		json_pack("{si si ss ss ss so sO sO sI si so so sb so so ss so}", "format",
 			  has_layers ? RECORD_FORMAT : FIRST_FORMAT, "protocol", PROTOCOL_VERSION,
 			  "id", id, "name", name, "engine", instance->engine->name, "image",
 			  json_text(start_settings_image_name(startup)), "created",
@@ -147,7 +161,8 @@ int sandbox_record_store(int dir, const char *id, const char *name,
 			  secrets.count > 0, "limits",
 			  limits_to_json(instance->launched.limits, NULL), "ports",
 			  ports_to_json(instance), "network",
-			  network_name(startup->config.settings.network)),
+			  network_name(startup->config.settings.network), "labels",
+			  labels_to_json(&startup->config.labels)),
 		err);
 }
 

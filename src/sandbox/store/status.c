@@ -2,22 +2,28 @@
 #include "sandbox/store/status.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "sandbox/store/handle.h"
 #include "sandbox/store/lookup.h"
+#include "sandbox/store/pause.h"
 #include "json/members.h"
 
 static json_t *summarise(const struct vitro_sandbox *sandbox, bool is_running)
 {
 	const char *state = is_running ? "running" : "stopped";
+	json_t *labels = json_object_get(sandbox->record.document, "labels");
 
 	if (sandbox->damage)
 		return json_pack("{ss so ss ss ss so}", "id", sandbox->id, "name",
 				 json_text(sandbox->name), "engine", "unknown", "image", "unknown",
 				 "state", state, "error", json_text(sandbox->damage->message));
-	return json_pack("{ss ss ss ss ss sO}", "id", sandbox->id, "name", sandbox->name, "engine",
-			 sandbox->record.engine->name, "image", sandbox->record.image, "state",
-			 state, "created", json_object_get(sandbox->record.document, "created"));
+	return json_pack("{ss ss ss ss ss sO sb so}", "id", sandbox->id, "name", sandbox->name,
+			 "engine", sandbox->record.engine->name, "image", sandbox->record.image,
+			 "state", state, "created",
+			 json_object_get(sandbox->record.document, "created"), "paused",
+			 is_running && sandbox_is_paused(sandbox), "labels",
+			 json_is_object(labels) ? json_incref(labels) : json_object());
 }
 
 static int compare_creation_times(const void *left, const void *right)
@@ -94,6 +100,14 @@ static json_t *describe_end(int dir)
 			 exit_reason.at ? json_time(exit_reason.at) : json_null());
 }
 
+static json_t *describe_expiry(const struct vitro_sandbox *sandbox)
+{
+	const struct run_state state = sandbox_run_state(sandbox);
+
+	return state.expires ? json_time(time(NULL) + (int64_t)((state.ms_left + 500) / 1000))
+			     : json_null();
+}
+
 static int describe_project(int dir, json_t *report, struct vitro_error *err)
 {
 	static const struct strlist no_secrets;
@@ -128,6 +142,8 @@ int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, stru
 				  is_running && json_integer_value(pid) > 0 ? pid : json_null());
 	status |= json_object_set_new(report, "ended",
 				      is_running ? json_null() : describe_end(sandbox->dir));
+	status |= json_object_set_new(report, "expires",
+				      is_running ? describe_expiry(sandbox) : json_null());
 	TRY(describe_project(sandbox->dir, report, err));
 	return status < 0 ? error_no_memory(err) : json_report(take_pointer(&report), json, err);
 }

@@ -17,6 +17,8 @@ static const struct flag flags[FLAG_COUNT] = {
 			   "The working directory (default: the image's, or /sandbox)" },
 	[FLAG_TIMEOUT] = { "timeout", 0, "DURATION", GROUP_COMMAND | GROUP_LIMITS,
 			   "Kill the program after this long; 0 for no limit" },
+	[FLAG_DETACH] = { "detach", 'd', NULL, GROUP_EXEC,
+			  "Run it in the background with no default timeout, and print its pid" },
 	[FLAG_INTERACTIVE] = { "interactive", 'i', NULL, GROUP_COMMAND,
 			       "Forward stdin even if it is a terminal" },
 	[FLAG_TTY] = { "tty", 't', NULL, GROUP_COMMAND,

@@ -11,6 +11,7 @@ enum {
 	FLAG_SECRET,
 	FLAG_WORKDIR,
 	FLAG_TIMEOUT,
+	FLAG_DETACH,
 	FLAG_INTERACTIVE,
 	FLAG_TTY,
 	FLAG_STDIO,
@@ -62,6 +63,7 @@ enum flag_group {
 	GROUP_SCHEDULE = 1 << 12,
 	GROUP_BUILD = 1 << 13,
 	GROUP_CLUSTER = 1 << 14,
+	GROUP_EXEC = 1 << 15,
 };
 
 struct flag {

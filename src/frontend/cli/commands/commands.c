@@ -40,13 +40,28 @@ const struct command *const commands[] = {
 		.summary = "Run a command in a running sandbox",
 		.examples = "vitro exec --timeout 5m work make test\n"
 			    "vitro exec -it work bash\n"
+			    "vitro exec -d work npm run dev\n"
 			    "vitro exec --stdio work clangd",
 		.handler = cmd_exec,
-		.groups = GROUP_ENVIRONMENT | GROUP_COMMAND,
+		.groups = GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_EXEC,
 		.flags_end = FLAGS_BEFORE_NAME,
 		.min_operands = 2,
 		.max_operands = ANY_NUMBER,
 	},
+	&(const struct command){
+		.name = "process",
+		.operands = "COMMAND",
+		.summary = "List, read, signal and wait for detached commands",
+		.examples = "vitro process ls work\n"
+			    "vitro help process wait",
+		.handler = cmd_process,
+		.max_operands = ANY_NUMBER,
+	},
+	&process_ls_command,
+	&process_logs_command,
+	&process_write_command,
+	&process_kill_command,
+	&process_wait_command,
 	&(const struct command){
 		.name = "cp",
 		.operands = "SRC DST",
@@ -58,14 +73,7 @@ const struct command *const commands[] = {
 		.min_operands = 2,
 		.max_operands = 2,
 	},
-	&(const struct command){
-		.name = "ls",
-		.operands = "",
-		.summary = "List sandboxes, running and stopped",
-		.examples = "vitro ls\n"
-			    "vitro ls --json",
-		.handler = cmd_ls,
-	},
+	&ls_command,
 	&(const struct command){
 		.name = "inspect",
 		.operands = "NAME...",
@@ -118,6 +126,24 @@ const struct command *const commands[] = {
 		.groups = GROUP_EXPORT,
 		.min_operands = 1,
 		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "pause",
+		.operands = "NAME...",
+		.summary = "Suspend every process in sandboxes",
+		.examples = "vitro pause work",
+		.handler = cmd_pause,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "resume",
+		.operands = "NAME...",
+		.summary = "Continue paused sandboxes",
+		.examples = "vitro resume work",
+		.handler = cmd_resume,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
 	},
 	&(const struct command){
 		.name = "stop",

@@ -70,11 +70,18 @@ extern const struct command probe_command;
 extern const struct command fork_command;
 extern const struct command prune_command;
 extern const struct command df_command;
+extern const struct command ls_command;
+extern const struct command process_ls_command, process_logs_command, process_write_command;
+extern const struct command process_kill_command, process_wait_command;
 
-command_handler cmd_run, cmd_exec;
-command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm;
+/* Does the work of `vitro exec --detach`. */
+int exec_detached(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		  struct vitro_command *command, struct vitro_error *err);
+
+command_handler cmd_run, cmd_exec, cmd_process;
+command_handler cmd_start, cmd_stop, cmd_restart, cmd_pause, cmd_resume, cmd_rm;
 command_handler cmd_cp, cmd_export;
-command_handler cmd_ls, cmd_inspect, cmd_top, cmd_logs;
+command_handler cmd_inspect, cmd_top, cmd_logs;
 command_handler cmd_stats;
 command_handler cmd_snapshot, cmd_snapshot_create, cmd_snapshot_ls, cmd_snapshot_rm, cmd_rollback;
 command_handler cmd_image, cmd_image_pull, cmd_image_import, cmd_image_export;

@@ -1,4 +1,4 @@
-/* Implements `vitro start`, `stop`, `restart` and `rm`. */
+/* Implements `vitro start`, `stop`, `restart`, `pause`, `resume` and `rm`. */
 
 #include <string.h>
 
@@ -91,6 +91,30 @@ int cmd_stop(const struct invocation *call, struct vitro_error *err)
 int cmd_restart(const struct invocation *call, struct vitro_error *err)
 {
 	return each_with_grace(call, restart_one, err);
+}
+
+static int pause_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		     struct vitro_error *err)
+{
+	(void)call;
+	return vitro_sandbox_pause(sandbox, err);
+}
+
+int cmd_pause(const struct invocation *call, struct vitro_error *err)
+{
+	return lookup_each(call, pause_one, err);
+}
+
+static int resume_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		      struct vitro_error *err)
+{
+	(void)call;
+	return vitro_sandbox_resume(sandbox, err);
+}
+
+int cmd_resume(const struct invocation *call, struct vitro_error *err)
+{
+	return lookup_each(call, resume_one, err);
 }
 
 static int remove_run(const struct invocation *call, const struct vitro_sandbox *sandbox,

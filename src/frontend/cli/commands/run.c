@@ -186,6 +186,8 @@ int cmd_exec(const struct invocation *call, struct vitro_error *err)
 
 	TRY(configure_command(call, job.argv, &command, err));
 	TRY(lookup_or_attach(call, call->operands[0], &sandbox, err));
+	if (invocation_has(call, FLAG_DETACH))
+		return exec_detached(call, sandbox, command, err);
 	job.sandbox = sandbox;
 	return run_job(&job, command, err);
 }

@@ -1,4 +1,5 @@
 /* Implements `vitro ls`, `inspect`, `top` and `logs`. */
+#include <string.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
@@ -14,11 +15,18 @@
 #define LABEL "%-9s"
 #define LIST_HEADINGS "ID\tNAME\tSTATE\tENGINE\tCREATED\tIMAGE"
 
+enum { FLAG_WITH_LABEL = FLAG_OWN };
+
 static const char *describe_unapplied(const json_t *unapplied)
 {
 	if (!unapplied)
 		return "-";
 	return json_is_null(unapplied) ? "unknown" : json_is_true(unapplied) ? "yes" : "no";
+}
+
+static const char *state_of(const json_t *sandbox)
+{
+	return is_true_at(sandbox, "paused") ? "paused" : text_at(sandbox, "state");
 }
 
 static void add_sandbox_row(struct table *table, const json_t *sandbox, bool has_projects)
@@ -28,7 +36,7 @@ static void add_sandbox_row(struct table *table, const json_t *sandbox, bool has
 	snprintf(id, sizeof(id), "%.*s", SHORT_ID_SIZE, text_at(sandbox, "id"));
 	table_add(table, id);
 	table_add(table, text_at(sandbox, "name"));
-	table_add(table, text_at(sandbox, "state"));
+	table_add(table, state_of(sandbox));
 	table_add(table, text_at(sandbox, "engine"));
 	table_add(table, text_at(sandbox, "created"));
 	table_add(table, text_at(sandbox, "image"));
@@ -53,22 +61,72 @@ static int render_list(const json_t *sandboxes, struct vitro_error *err)
 	return table_print(&table, err);
 }
 
-int cmd_ls(const struct invocation *call, struct vitro_error *err)
+static bool has_labels(const struct invocation *call, const json_t *sandbox)
 {
+	const char *label;
+
+	for (int at = 0; (label = invocation_next(call, FLAG_WITH_LABEL, &at));) {
+		const char *equals = strchrnul(label, '=');
+		const char *value = json_string_value(json_object_getn(
+			member(sandbox, "labels"), label, (size_t)(equals - label)));
+
+		if (!value || (*equals && strcmp(value, equals + 1) != 0))
+			return false;
+	}
+	return true;
+}
+
+static int list_sandboxes(const struct invocation *call, struct vitro_error *err)
+{
+	AUTO_JSON json_t *all = NULL, *chosen = json_array();
+	AUTO_FREE char *listed = NULL;
 	const char *engine;
 	char *json;
 
 	TRY(configure_engine(call, &engine, err));
-	TRY(vitro_sandbox_list(engine, &json, err));
+	TRY(vitro_sandbox_list(engine, &listed, err));
+	if (!(all = report_parse(listed, err)))
+		return vitro_error_code(err);
+	FOR_EACH (sandbox, all)
+		if (has_labels(call, sandbox))
+			chosen = json_with_item(chosen, json_incref((json_t *)sandbox));
+	TRY(json_report(take_pointer(&chosen), &json, err));
 	return report_print(call, json, render_list, err);
 }
+
+const struct command ls_command = {
+	.name = "ls",
+	.operands = "",
+	.summary = "List sandboxes, running and stopped",
+	.examples = "vitro ls\n"
+		    "vitro ls --label team=web --json",
+	.handler = list_sandboxes,
+	.own_flags = (const struct flag[]){ { "label", 0, "KEY[=VALUE]", 0,
+					      "List only sandboxes with this label; repeatable" },
+					    { 0 } },
+};
 
 static void print_field(const json_t *sandbox, const char *key)
 {
 	if (!*text_at(sandbox, key))
 		return;
 	printf(LABEL, key);
-	text_write_between(stdout, "", text_at(sandbox, key), "\n");
+	text_write_between(stdout, "",
+			   strcmp(key, "state") == 0 ? state_of(sandbox) : text_at(sandbox, key),
+			   "\n");
+}
+
+static void print_labels(const json_t *sandbox)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach ((json_t *)member(sandbox, "labels"), key, value) {
+		printf(LABEL, "label");
+		text_write(stdout, key);
+		text_write_between(stdout, "=",
+				   json_is_string(value) ? json_string_value(value) : "", "\n");
+	}
 }
 
 static void print_exit_status(const json_t *ended)
@@ -98,13 +156,14 @@ static void print_limit(const json_t *sandbox, const char *key, struct quantity 
 
 static int render_sandbox(const json_t *sandbox, struct vitro_error *err)
 {
-	static const char *const fields[] = { "name",  "id",	  "state",   "error",  "engine",
-					      "image", "workdir", "created", "started" };
+	static const char *const fields[] = { "name",  "id",	  "state",   "error",	"engine",
+					      "image", "workdir", "created", "started", "expires" };
 	const json_t *argv = member(sandbox, "argv");
 
 	(void)err;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		print_field(sandbox, fields[i]);
+	print_labels(sandbox);
 	print_exit_status(member(sandbox, "ended"));
 	if (json_array_size(argv) > 0) {
 		printf(LABEL, "program");

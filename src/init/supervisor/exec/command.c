@@ -146,6 +146,7 @@ static int set_up(struct supervisor *sup, struct command *command, struct incomi
 		status = launch(sup, command, frame, ends, err);
 	close_fds(ends, 3);
 	command->is_main = spawn->main;
+	command->is_unannounced = spawn->main || frame->type == FRAME_DETACH;
 	command->timeout_ms = spawn->timeout_ms;
 	command->deadline = spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms) : NEVER;
 	command->kill_at = NEVER;
@@ -220,9 +221,9 @@ static void read_from_caller(struct supervisor *sup, struct command *command)
 /* The channel closes, with nothing in it, at a successful exec. */
 static void send_started(struct supervisor *sup, struct command *command)
 {
-	command->is_announced = true;
+	command->is_unannounced = false;
 	if (child_has_execed(&command->child))
-		frame_send(command->request_fd, FRAME_STARTED, NULL, NULL);
+		frame_send_number(command->request_fd, FRAME_STARTED, (uint32_t)command->child.pid);
 	sup->wants_spare = true;
 }
 
@@ -304,7 +305,7 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 		loop_watch(loop, command->cancel, POLLIN);
 		if (command->phase == COMMAND_REPORTED)
 			continue;
-		if (command->is_main && !command->is_announced)
+		if (command->is_unannounced)
 			loop_watch(loop, command->child.channel, POLLIN);
 		loop_wake_at(loop, command->kill_at == NEVER && command->phase == COMMAND_RUNNING
 					   ? command->deadline
@@ -326,8 +327,9 @@ void commands_step(struct supervisor *sup, const struct loop *loop)
 			close_fd(&command->cancel);
 			schedule_kill(sup, command, KILL_REASON_CANCEL, KILL_GRACE_MS);
 		}
-		if (command->is_main && !command->is_announced &&
-		    loop_events(loop, command->child.channel))
+		/* A program may have been reaped since the poll. */
+		if (command->is_unannounced && (command->phase != COMMAND_RUNNING ||
+						loop_events(loop, command->child.channel)))
 			send_started(sup, command);
 		if (command->phase != COMMAND_REPORTED)
 			advance(sup, command);

@@ -36,7 +36,7 @@ struct command {
 	struct observer *observer;	 /* or NULL */
 	bool caller_has_gone;
 	bool is_main;
-	bool is_announced;
+	bool is_unannounced; /* its caller waits for FRAME_STARTED */
 	bool is_traced;
 	bool has_new_orphan; /* so its cgroup may have emptied */
 

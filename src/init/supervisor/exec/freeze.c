@@ -40,7 +40,7 @@ enum motion { STOPPED, STOPPING, RUNNING };
 
 bool freeze_is_on(const struct supervisor *sup)
 {
-	return sup->freeze.is_held || !LIST_EMPTY(&sup->freeze.requests);
+	return sup->freeze.is_held || sup->freeze.is_paused || !LIST_EMPTY(&sup->freeze.requests);
 }
 
 static struct frozen_process *find_frozen(const struct freeze *freeze, pid_t pid)
@@ -338,6 +338,17 @@ void freeze_release(struct supervisor *sup)
 		thaw(&sup->freeze);
 }
 
+void freeze_set_paused(struct supervisor *sup, bool is_paused)
+{
+	if (sup->freeze.is_paused == is_paused)
+		return;
+	if (is_paused)
+		begin(sup);
+	sup->freeze.is_paused = is_paused;
+	if (!freeze_is_on(sup))
+		thaw(&sup->freeze);
+}
+
 int freeze_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		 struct vitro_error *err)
 {
@@ -373,6 +384,7 @@ void freeze_cancel(struct supervisor *sup)
 	const int status = error_set(&err, VITRO_E_NOT_RUNNING,
 				     "the sandbox was stopped while its files were read");
 
+	freeze_set_paused(sup, false);
 	for (struct freeze_request *request = LIST_FIRST(&sup->freeze.requests), *next; request;
 	     request = next) {
 		next = LIST_NEXT(request, link);

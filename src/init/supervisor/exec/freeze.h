@@ -1,6 +1,7 @@
 /*
  * Stops the workload while its files are read, or while a directory is moved. A freeze lasts while
- * any request for one is open (see FRAME_FREEZE), or the supervisor holds it.
+ * any request for one is open (see FRAME_FREEZE), the supervisor holds it, or
+ * the sandbox is paused.
  *
  * Each thread is stopped with ptrace, which the workload does not notice and which works on every
  * engine. A process gets SIGSTOP only if the supervisor may not trace it.
@@ -20,6 +21,7 @@ struct seized_thread;
 struct freeze {
 	LIST_HEAD(, freeze_request) requests;
 	bool is_held;
+	bool is_paused;	  /* by the user */
 	bool is_complete; /* Every thread has stopped, or waits for a deferred call. */
 	uint64_t began;
 	uint64_t next_poll;
@@ -35,12 +37,14 @@ int freeze_start(struct supervisor *sup, struct incoming_request *call, const st
 		 struct vitro_error *err);
 void freeze_watch(const struct supervisor *sup, struct loop *loop);
 void freeze_step(struct supervisor *sup, const struct loop *loop);
-/* Fails every request. */
+/* Fails every request, and ends a pause. */
 void freeze_cancel(struct supervisor *sup);
 
 void freeze_hold(struct supervisor *sup);
 /* Call it whenever a deferred call is answered, since that lets a thread run. */
 void freeze_release(struct supervisor *sup);
+
+void freeze_set_paused(struct supervisor *sup, bool is_paused);
 
 bool freeze_is_on(const struct supervisor *sup);
 /*
