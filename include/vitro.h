@@ -1122,7 +1122,7 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 			  const struct vitro_command *command, const char *const *paths,
 			  const struct vitro_schedule *schedule, char **summary,
 			  struct vitro_error *err);
-/* Reads a sanitizer's or libFuzzer's report out of any log, as a vitro.repro-parse/1 report. */
+/* Reads a sanitizer's or a runtime's crash report out of any log, as vitro.repro-parse/1. */
 int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitro_error *err);
 
 /* ---- Audit: a verdict on all that a command did ---------------------------------------------- */

@@ -119,18 +119,28 @@ def test_npm_fetch_runs_nothing_and_says_what_it_left_out(audit, vitro, registry
     assert not [path for path in registry.requests if "from-package" in path or ".git" in path]
 
 
-def test_comparison_fails_only_for_what_is_new(audit, registry):
+def test_comparison_fails_only_for_what_is_new(audit, registry, work):
     old = "cat ~/.ssh/id_rsa; touch $(mktemp)"
     registry.npm("top", "1.0.0", scripts={"postinstall": old})
     registry.npm("top", "1.1.0", scripts={"postinstall": old}, dependencies={"added": "*"})
     registry.npm("added", scripts={"install": "head ~/.aws/credentials"})
-    report = audit("--compare", "npm:top@1.0.0", "npm:top")
+    report = audit("--compare", "npm:top@1.0.0", "npm:top",
+                   *(f"--report=r.{kind}" for kind in ("md", "html", "sarif")))
     compared = report["compared"]
     assert (compared["old"]["version"], compared["new"]["version"]) == ("1.0.0", "1.1.0")
     assert culprits(report, key="new_findings") == [("credentials", "added", "install")]
     assert (compared["new_packages"], compared["new_programs"]) == (["added"], ["head"])
     assert [row["package"]["name"] for row in compared["new_scripts"]] == ["added"]
     assert (len(report["findings"]), report["status"]) == (2, 1)
+
+    for page in (work / "r.md").read_text(), (work / "r.html").read_text():
+        places = [page.index(text) for text in (
+            "1 of them is new", "New since", "added 1.0.0, install: ", "Packages that ran code",
+            "Findings", "Files of packages and caches")]
+        assert places == sorted(places)
+    results = json.loads((work / "r.sarif").read_text())["runs"][0]["results"]
+    assert {row["properties"]["package"]: row["baselineState"] for row in results} == {
+        "top 1.1.0": "unchanged", "added 1.0.0": "new"}
 
 
 def test_python_dependency_is_named_and_an_sdist_runs_without_a_network(audit, registry, home):

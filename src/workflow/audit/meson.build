@@ -51,6 +51,7 @@ workflow_sources += files(
   'packages/toml_scan.c',
   'packages/venv_files.c',
   'report/changes.c',
+  'report/comparison.c',
   'report/html.c',
   'report/html_charts.c',
   'report/html_trees.c',

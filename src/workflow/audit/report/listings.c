@@ -8,8 +8,11 @@ const struct listing scripts_listing = { "package_scripts", "Packages that ran c
 	{ "Package", "package" }, { "Phase", "phase" }, { "Script", "script" },
 	{ "Command", "command" } } };
 
-const struct listing not_run_listing = { "not_run", "Never ran", {
-	{ "File", "path" }, { "Why", "why" } } };
+const struct listing differences_listing = { "differences", "Differences", {
+	{ "New", "kind" }, { "Detail", "text" } } };
+
+const struct listing not_run_listing = { "not_run", "Not run", {
+	{ "What", "path" }, { "Why", "why" } } };
 
 const struct listing report_listings[] = {
 	{ "packages", "Packages", {
@@ -34,6 +37,8 @@ const struct listing report_listings[] = {
 	{ "hardcoded_paths", "Hard-coded paths", {
 		{ "File", "file" }, { "Line", "line" }, { "Path", "path" },
 		{ "Suggestion", "suggestion" } } },
+	{ "hidden_text", "Hidden text", {
+		{ "File", "file" }, { "Line", "line" }, { "Hidden by", "kind" }, { "Text", "text" } } },
 	{ "accepted", "Accepted findings", {
 		{ "Rule", "rule" }, { "Finding", "message" }, { "Reason", "reason" } } },
 	{ 0 },

@@ -16,8 +16,8 @@ struct listing {
 	struct column columns[LISTING_COLUMNS_MAX + 1];
 };
 
-/* These two stand beside the findings, before and after them. */
-extern const struct listing scripts_listing, not_run_listing;
+/* These stand next to the findings. */
+extern const struct listing differences_listing, scripts_listing, not_run_listing;
 /* Ends with an entry that has no key. */
 extern const struct listing report_listings[];
 

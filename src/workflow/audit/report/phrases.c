@@ -98,6 +98,7 @@ struct phrase phrase_summary(const json_t *report)
 {
 	static const char *const nouns[] = { "", "warning", "blind spot", "failure" };
 	uint64_t counts[SEVERITY_FAIL + 1] = { 0 };
+	const uint64_t new_findings = total_of(report, "new_findings");
 	uint64_t accepted = 0;
 	uint64_t uncovered = 0;
 	struct phrase summary = { "" };
@@ -114,11 +115,16 @@ struct phrase phrase_summary(const json_t *report)
 	phrase_add(&summary, "%s", summary.text[0] ? "." : "No findings.");
 	if (severity_at(report, "verdict") == SEVERITY_INCOMPLETE)
 		phrase_add(&summary, " Too little was seen to judge.");
+	if (member(report, "compared") && total_of(report, "findings") > 0 && new_findings == 0)
+		phrase_add(&summary, " The old version had them all.");
+	else if (new_findings > 0)
+		phrase_add(&summary, " %" PRIu64 " of them %s new.", new_findings,
+			   new_findings == 1 ? "is" : "are");
 	if (accepted > 0)
 		phrase_add(&summary, " %s accepted.", phrase_count(accepted, "finding").text);
 	if (total_of(report, "not_run") > 0)
-		phrase_add(&summary, " %s never ran.",
-			   phrase_count(total_of(report, "not_run"), "file").text);
+		phrase_add(&summary, " %s not run.",
+			   phrase_count(total_of(report, "not_run"), "item").text);
 	if (uncovered > 0)
 		phrase_add(&summary, " %s not fully covered.",
 			   phrase_count(uncovered, "rule").text);

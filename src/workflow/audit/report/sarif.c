@@ -120,17 +120,23 @@ static json_t *properties_of(const json_t *finding)
 
 static json_t *result_of(const json_t *report, const json_t *finding, bool is_accepted)
 {
-	json_t *suppressions = json_array();
+	json_t *suppressions = json_array(), *result;
+	bool is_new = false;
 
 	if (is_accepted)
 		suppressions = json_with_item(
 			suppressions, json_pack("{ss ss so}", "kind", "external", "status",
 						"accepted", "justification",
 						escaped_string(text_at(finding, "reason"), NULL)));
-	return json_pack("{ss ss so s[o] so so}", "ruleId", text_at(finding, "rule"), "level",
-			 level_of(finding), "message", message_of(finding), "locations",
-			 location_of(report, finding), "suppressions", suppressions, "properties",
-			 properties_of(finding));
+	result = json_pack("{ss ss so s[o] so so}", "ruleId", text_at(finding, "rule"), "level",
+			   level_of(finding), "message", message_of(finding), "locations",
+			   location_of(report, finding), "suppressions", suppressions, "properties",
+			   properties_of(finding));
+	if (!member(report, "compared") || is_accepted)
+		return result;
+	FOR_EACH (other, member(report, "new_findings"))
+		is_new |= json_equal(other, finding);
+	return json_with(result, "baselineState", json_string(is_new ? "new" : "unchanged"));
 }
 
 static json_t *results_of(const json_t *report)
@@ -195,9 +201,9 @@ static json_t *invocation_of(const json_t *report)
 				  phrase_of("Not covered: %s: %s.", text_at(item, "what"),
 					    text_at(item, "why")));
 	FOR_EACH (item, member(report, "not_run"))
-		notes = with_note(notes, "note",
-				  phrase_of("Never ran: %s: %s.", text_at(item, "path"),
-					    text_at(item, "why")));
+		notes = with_note(
+			notes, "note",
+			phrase_of("Not run: %s: %s.", text_at(item, "path"), text_at(item, "why")));
 	return json_pack("{sb so}", "executionSuccessful", is_complete,
 			 "toolExecutionNotifications", notes);
 }

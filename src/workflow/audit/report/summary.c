@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text/utf8.h"
+#include "workflow/audit/report/comparison.h"
 #include "workflow/audit/report/formats.h"
+#include "json/text.h"
 
 enum { MAX_FINDINGS_SHOWN = 3, MAX_ROWS_SHOWN = 10, MAX_LINES_SHOWN = 4, LINE_MAX_SHOWN = 160 };
 enum { COLUMNS = 2 + FIGURE_COUNT, GAP = 2 };
@@ -144,13 +146,33 @@ static void show_list(const struct terminal *terminal, const json_t *report, con
 	show_remainder(terminal, total_of(report, list), shown);
 }
 
+static struct phrase describe_difference(const json_t *row)
+{
+	return phrase_of("%s: %s", text_at(row, "kind"), first_line(text_at(row, "text")).text);
+}
+
+static void show_comparison(const struct terminal *terminal, const json_t *report)
+{
+	AUTO_JSON json_t *differences = list_differences(report);
+	struct phrase title = comparison_title(report);
+
+	terminal->page->has_failed |= !differences;
+	if (!title.text[0])
+		return;
+	phrase_add(&title, " %s", phrase_package(member(report, "compared.old")).text);
+	if (total_of(differences, "differences") == 0)
+		show_line(terminal, 2, BOLD, title.text);
+	show_list(terminal, differences, "differences", title.text, describe_difference);
+}
+
 static void show_findings(const struct terminal *terminal, const json_t *report)
 {
-	show_list(terminal, report, "package_scripts", "packages that ran code", describe_script);
+	show_comparison(terminal, report);
+	show_list(terminal, report, "package_scripts", "Packages that ran code", describe_script);
 	FOR_EACH (rule, member(report, "rules"))
 		if (member_equals(rule, "state", "tripped"))
 			show_rule(terminal, report, rule);
-	show_list(terminal, report, "not_run", "never ran", describe_not_run);
+	show_list(terminal, report, "not_run", "Not run", describe_not_run);
 	show_gaps(terminal, report);
 }
 
@@ -168,6 +190,11 @@ static void show_single(const struct terminal *terminal, const json_t *report)
 	for (int i = 0; i < FIGURE_COUNT; i++)
 		values[i] = report_figures[i].value(report);
 	show_verdict(terminal, severity_at(report, "verdict"), phrase_summary(report).text);
+	if (json_is_object(member(report, "package")))
+		show_line(terminal, 2, FAINT,
+			  phrase_of("%s %s", text_at(report, "package.manager"),
+				    phrase_package(member(report, "package")).text)
+				  .text);
 	show_line(terminal, 2, FAINT,
 		  phrase_of("%s after %s; CPU %s, memory %s; files %s; commands %s",
 			    values[FIGURE_OUTCOME].text, values[FIGURE_TIME].text,

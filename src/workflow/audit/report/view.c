@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "workflow/audit/report/comparison.h"
 #include "json/object.h"
 
 enum { MAX_OPEN_ROWS = 25 };
@@ -124,6 +125,18 @@ json_t *view_of_listing(const json_t *report, const struct listing *listing, siz
 	});
 }
 
+static json_t *view_of_comparison(const json_t *report, size_t max_rows)
+{
+	AUTO_JSON json_t *differences = list_differences(report);
+
+	if (!member(report, "compared"))
+		return json_null();
+	return json_pack("{ss ss so}", "heading", comparison_title(report).text, "old",
+			 phrase_package(member(report, "compared.old")).text, "listing",
+			 differences ? view_of_listing(differences, &differences_listing, max_rows)
+				     : NULL);
+}
+
 static json_t *view_of_report(const json_t *report, size_t number,
 			      const struct view_options *options)
 {
@@ -148,6 +161,8 @@ static json_t *view_of_report(const json_t *report, size_t number,
 		{ "network", json_string(text_at(report, "result.network.mode")) },
 		{ "has_findings", json_boolean(json_array_size(member(report, "findings")) > 0) },
 		{ "rules", rules },
+		{ "package", json_string(phrase_package(member(report, "package")).text) },
+		{ "comparison", view_of_comparison(report, options->max_rows) },
 		{ "scripts", view_of_listing(report, &scripts_listing, options->max_rows) },
 		{ "not_run", view_of_listing(report, &not_run_listing, options->max_rows) },
 		{ "gaps", gaps },
