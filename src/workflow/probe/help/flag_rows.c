@@ -24,8 +24,7 @@ size_t flag_length(const char *text)
 	const size_t dashes = text[0] == '-' ? 1 + (text[1] == '-') : 0;
 	size_t length = dashes + negation_length(text + dashes);
 
-	if (dashes == 1 && is_one_of(text[1], "?#@:.") &&
-	    is_one_of(text[2] ? text[2] : ' ', " ,|]"))
+	if (dashes == 1 && is_one_of(text[1], "?#@:.") && (!text[2] || is_one_of(text[2], " ,|]")))
 		return 2;
 	if (dashes == 0 || !is_one_of(text[length], ALPHANUMERIC))
 		return 0;
