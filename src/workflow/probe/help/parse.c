@@ -65,6 +65,10 @@ static int read_line(struct parser *parser)
 		parser->previous = LINE_HEADING;
 		return *form ? parser_start_form(parser, form) : 0;
 	}
+	/* A manual page's synopsis can be a subsection, which the next one ends. */
+	if (parser->help->is_manual && parser->section == SECTION_USAGE &&
+	    help_indent(parser->line) <= MAX_HEADING_INDENT)
+		parser->section = SECTION_UNKNOWN;
 	if (!help_is_heading(text) && (form = parser_find_form(parser, text)))
 		return parser_start_form(parser, form);
 	if (parser_continues_form(parser, text))
