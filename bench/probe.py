@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from . import probe_commands, turns
+from . import probe_commands, probe_routes, turns
 from .engines import IMAGE, LIMITS, private_engines
 from .figures import Figure, speed_up
 from .workspace import BenchError, Command, Workspace, output_of
@@ -70,3 +70,4 @@ def exploring(workspace: Workspace) -> Iterator[Figure]:
 def recall(workspace: Workspace) -> Iterator[Figure]:
     """what a probe finds in real programs, against their own lists"""
     yield from probe_commands.command_recall(workspace)
+    yield from probe_routes.route_recall(workspace)

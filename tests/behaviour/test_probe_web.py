@@ -96,9 +96,11 @@ def test_form_is_sent_with_its_token_and_spoils_no_other_answer(scan):
 @pytest.mark.host_paths
 def test_nothing_is_sent_that_a_new_sandbox_could_not_undo(scan, work):
     (work / "data").mkdir()
-    record = scan(COUNTER, "-v", f"{work}/data:/data:rw")
+    record = scan(COUNTER, "-v", f"{work}/data:/data:rw", "--skip", "/*/api")
     assert record.all(method="POST") == [] and record["complete"] is False
     assert "writable mount" in record.unexplored["POST /cgi-bin/add"]
+    assert record.all(path="/cgi-bin/api") == []
+    assert "--skip" in record.unexplored["GET /cgi-bin/api"]
 
 
 @pytest.mark.any_engine

@@ -47,12 +47,23 @@ static unsigned state_depth(const struct scan *scan, size_t state)
 #define TEXT_OF(number) #number
 #define LIMIT_TEXT(number) TEXT_OF(number)
 
+/* Without memory for the path, the request counts as skipped. */
+static bool is_skipped(const struct probe_session *session, const struct link *link)
+{
+	AUTO_FREE char *path = strndup(link->url, strcspn(link->url, "?"));
+
+	return !path || probe_session_skips(session, path) ||
+	       (link->route && probe_session_skips(session, link->route));
+}
+
 static const char *find_obstacle(struct scan *scan, const struct request *request)
 {
 	const struct link *link = &request->link;
 
 	if (link->origin == ORIGIN_USER || link->origin == ORIGIN_CHECK)
 		return NULL;
+	if (is_skipped(scan->session, link))
+		return "it matches --skip";
 	if (request->hops > MAX_HOPS)
 		return "it is more than " LIMIT_TEXT(MAX_HOPS) " links away";
 	if (!(request->origins & DECLARING_ORIGINS) && request->hops > 0 &&
