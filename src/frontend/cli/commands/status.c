@@ -67,8 +67,9 @@ static bool has_labels(const struct invocation *call, const json_t *sandbox)
 
 	for (int at = 0; (label = invocation_next(call, FLAG_WITH_LABEL, &at));) {
 		const char *equals = strchrnul(label, '=');
-		const char *value = json_string_value(json_object_getn(
-			member(sandbox, "labels"), label, (size_t)(equals - label)));
+		AUTO_FREE char *key = strndup(label, (size_t)(equals - label));
+		const char *value =
+			json_string_value(json_object_get(member(sandbox, "labels"), key));
 
 		if (!value || (*equals && strcmp(value, equals + 1) != 0))
 			return false;
