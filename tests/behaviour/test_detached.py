@@ -43,7 +43,7 @@ def test_kill_ends_the_whole_tree(sandbox):
     wait_for(lambda: process(sandbox, "logs", pid).out == "ready\n", "the child")
     process(sandbox, "kill", pid)
     process(sandbox, "wait", pid, status=137)
-    assert not sandbox.top()
+    wait_for(lambda: not sandbox.top(), "the child to be reaped")
 
 
 def test_signal_by_name_reaches_the_program(sandbox):

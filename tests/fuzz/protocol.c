@@ -7,6 +7,7 @@
 #include "fs/tar/tar_reader.h"
 #include "fs/transfer/stream.h"
 #include "fs/transfer/stream_format.h"
+#include "proto/detached.h"
 #include "proto/event.h"
 #include "proto/files.h"
 #include "proto/launch.h"
@@ -25,16 +26,29 @@ static const struct {
 	{                                         \
 		name##_codec, sizeof(struct name) \
 	}
-	MESSAGE(spawn),		MESSAGE(termination),
-	MESSAGE(tunnel_hello),	MESSAGE(exit_reason),
-	MESSAGE(process_table), MESSAGE(stats),
-	MESSAGE(event),		MESSAGE(put_request),
-	MESSAGE(get_request),	MESSAGE(diff_request),
-	MESSAGE(change),	MESSAGE(content),
-	MESSAGE(stage_request), MESSAGE(staged),
-	MESSAGE(plan),		MESSAGE(launched),
-	MESSAGE(helper_task),	MESSAGE(record),
-	MESSAGE(strlist),	{ error_codec, sizeof(struct vitro_error) },
+	MESSAGE(spawn),
+	MESSAGE(termination),
+	MESSAGE(tunnel_hello),
+	MESSAGE(exit_reason),
+	MESSAGE(process_table),
+	MESSAGE(stats),
+	MESSAGE(event),
+	MESSAGE(put_request),
+	MESSAGE(get_request),
+	MESSAGE(diff_request),
+	MESSAGE(change),
+	MESSAGE(content),
+	MESSAGE(stage_request),
+	MESSAGE(staged),
+	MESSAGE(plan),
+	MESSAGE(launched),
+	MESSAGE(helper_task),
+	MESSAGE(record),
+	MESSAGE(detached_table),
+	MESSAGE(detached_output),
+	MESSAGE(run_state),
+	MESSAGE(strlist),
+	{ error_codec, sizeof(struct vitro_error) },
 };
 
 /* Whatever decodes, encodes to bytes that decode to the same again. */

@@ -2,7 +2,7 @@ library_test_deps = [cmocka_dep, libvitro_dep, dependency('threads')]
 library_harness = static_library('harness', 'harness.c', dependencies: library_test_deps)
 
 library_topics = ['settings', 'spec', 'run', 'process', 'threads', 'sandbox', 'caller', 'repro']
-library_topics += ['cancel', 'context', 'events', 'registry', 'changes', 'agent']
+library_topics += ['cancel', 'context', 'events', 'registry', 'changes', 'agent', 'detached']
 foreach topic : library_topics
   test(
     topic,
