@@ -46,6 +46,14 @@ def test_crash_that_no_replay_brings_about_is_not_blamed(serve, work):
     assert record["sanitizer"]["candidate"]["crash_site"] == "obey"
 
 
+def test_death_between_connections_is_reported_but_not_blamed(serve, work):
+    (work / "out").mkdir()
+    records = serve(["deaf", "a"], "-v", "out:/out:rw", "--linger", "0")
+    assert sites(records) == {"deaf": "clean", "a": "clean"}
+    death = records["a"]["service"]["earlier_death"]
+    assert (death["status"], death["sanitizer"]["crash_site"]) == ("crash", "refuse_and_die")
+
+
 @pytest.mark.trimmed_on("sanitized")
 def test_input_of_a_server_is_minimized(serve, work):
     record, = serve(["a now"], "--linger", "0", "--minimize").values()

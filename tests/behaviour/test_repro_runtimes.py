@@ -52,7 +52,8 @@ BUGS = {
         ("deadlock", "main.deadlock", "deadlock"),
     ],
     "jvm": [
-        ("number-format-exception", "Bugs.library", "library a", "thread library"),
+        ("number-format-exception", "Bugs.library", "library a", "thread library",
+         "hooked library"),
         ("stack-overflow-error", "Bugs.endless", "endless"),
         ("illegal-state-exception", "Bugs.wrapped", "wrapped index a"),
         ("illegal-state-exception", "Bugs.wrapped", "wrapped deep", "wrapped deep " + "x" * 400),
@@ -113,6 +114,7 @@ def test_each_bug_has_its_class_site_and_one_token(repro, program, tool):
             assert (record["status"], found["tool"], found["bug_class"], found["crash_site"]) == (
                 "crash", tool, bug_class, site), record
         token, = {record["sanitizer"]["dedup_token"] for record in same}
+        assert (token is None) == (bug_class == "heap-out-of-memory")
         tokens.append(token)
     assert len(set(tokens)) == len(tokens)
 
@@ -145,6 +147,23 @@ def test_report_in_a_message_does_not_change_the_crash(repro, program, tool, quo
     plain, forged = run(repro, program(tool), [f"{quoting} a", other])
     quoted, = run(repro, program(tool), [f"{quoting} \n{forged['result']['stderr']}"])
     assert quoted["sanitizer"]["dedup_token"] == plain["sanitizer"]["dedup_token"] is not None
+
+
+@pytest.mark.parametrize("own, announced", [("", ""),
+                                            ("-Da=b", "Picked up JAVA_TOOL_OPTIONS: -Da=b\n")])
+def test_jvm_announces_only_the_users_options(repro, program, own, announced):
+    argv, *flags = program("jvm")
+    record, = run(repro, (argv, *flags), ["thread reject"], "-e", f"JAVA_TOOL_OPTIONS={own}")
+    assert record["result"]["stderr"].startswith(f"{announced}java.lang.Exception")
+
+
+@pytest.mark.kept_on("sanitized")
+def test_control_run_reads_a_writable_mount_but_does_not_write_to_it(repro, program, work):
+    (work / "out").mkdir()
+    (work / "out/run").write_text('echo >>/out/count && exec ./bugs "$1"')
+    _, *flags = program("rust")
+    record, = run(repro, (["sh", "/out/run"], *flags), ["index a"], "-v", "out:/out:rw")
+    assert (record["status"], (work / "out/count").read_text()) == ("crash", "\n")
 
 
 def test_failed_rust_test_is_a_crash(repro, compiled):  # noqa: F811

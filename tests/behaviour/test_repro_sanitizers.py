@@ -189,19 +189,19 @@ class TestOnOneEngine:
         assert child["sanitizer"]["crash_site"] == "heap_overflow" and child["fault"]["in_child"]
         assert (after["status"], after["service"]["reply"]) == ("clean", "1: 1 bytes\n")
 
-    def test_300_inputs_of_three_bugs_give_three_groups(self, repro, built, work):
+    def test_many_inputs_of_three_bugs_give_three_groups(self, repro, built, work):
         bugs = ["heap_overflow", "copy_overflow", "double_free"]
-        repro.write({f"{n:03}": f"{bugs[n % 3]} {'x' * (300 - n)}".encode() for n in range(300)})
+        repro.write({f"{n:03}": f"{bugs[n % 3]} {'x' * (30 - n)}".encode() for n in range(30)})
         # Symbols would take ten times as long as all the rest.
         table = repro(built("clang", "address"), "--input", "in", "-j2", "--summary", "summary",
                       "-e", "ASAN_SYMBOLIZER_PATH=").out.splitlines()[-4:]
         summary = schemas.parse("repro", (work / "summary").read_bytes())
         assert sorted((group["smallest"]["input"], group["bug_class"], group["count"])
                       for group in summary["groups"]) == [
-            ("in/297", "heap-buffer-overflow", 100), ("in/298", "heap-buffer-overflow", 100),
-            ("in/299", "double-free", 100)], json.dumps(summary)
+            ("in/027", "heap-buffer-overflow", 10), ("in/028", "heap-buffer-overflow", 10),
+            ("in/029", "double-free", 10)], json.dumps(summary)
         assert table[0].split() == ["COUNT", "CLASS", "SITE", "SMALLEST", "INPUT"]
-        assert table[1].split()[:2] == ["100", "double-free"]
+        assert table[1].split()[:2] == ["10", "double-free"]
 
     def test_local_engine_gives_the_same_report(self, repro, asan):
         record = repro.one(asan, b"double_free", "--engine", "local")

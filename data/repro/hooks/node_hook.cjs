@@ -52,6 +52,9 @@ function logException(error) {
   process.nextTick(withdraw);
 }
 
+// Ten frames often end inside a library.
+if (Error.stackTraceLimit === 10) quietly(() => (Error.stackTraceLimit = 100));
+
 // An error in a worker is thrown again in the main thread, unless the program handles it there.
 quietly(() => {
   if (require("worker_threads").isMainThread)

@@ -88,6 +88,39 @@ void spec_remove_network(struct vitro_spec *spec)
 	spec->config.settings.network = NETWORK_NONE;
 }
 
+/* A workload may have put a symbolic link in the source's path, through another mount. */
+static int add_copy_of_share(struct vitro_spec *spec, const struct share *share,
+			     struct vitro_error *err)
+{
+	TRY(vitro_spec_add_copy(spec, share->source, share->target, err));
+	if (strcmp(spec->copies[spec->copy_count - 1].resolved, share->source) != 0)
+		return error_set(err, VITRO_E_REFUSED, "%s has been replaced", share->source);
+	return 0;
+}
+
+int spec_copy_writable_mounts(struct vitro_spec *spec, struct vitro_error *err)
+{
+	struct sandbox_config *config = &spec->config;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < config->share_count; i++)
+		if (config->shares[i].writable)
+			TRY(add_copy_of_share(spec, &config->shares[i], err));
+	for (size_t i = 0; i < config->share_count; i++) {
+		const struct share share = config->shares[i];
+
+		if (share.writable) {
+			free(share.source);
+			free(share.target);
+		} else {
+			config->shares[kept++] = share;
+		}
+	}
+	config->share_count = kept;
+	config->settings.writes_to_host = false;
+	return 0;
+}
+
 void spec_make_idle(struct vitro_spec *spec)
 {
 	spec->image_command = false;

@@ -46,6 +46,8 @@ struct vitro_spec *spec_derive(const struct vitro_spec *spec);
 struct vitro_spec *spec_derive_bare(const struct vitro_spec *spec);
 /* Removes the network, with the allowed hosts and the bound secrets. */
 void spec_remove_network(struct vitro_spec *spec);
+/* Replaces each writable mount with a copy of its source. */
+int spec_copy_writable_mounts(struct vitro_spec *spec, struct vitro_error *err);
 /* Keeps a start from running the image's command, and from waiting for a port. */
 void spec_make_idle(struct vitro_spec *spec);
 /* Drops the published ports. */

@@ -1,5 +1,6 @@
 workflow_sources += files(
   'blame.c',
+  'control.c',
   'corpus.c',
   'expect.c',
   'fault.c',
@@ -25,6 +26,7 @@ workflow_sources += files(
   'minimize/output.c',
   'parse/bug_class.c',
   'parse/dedup_token.c',
+  'parse/dependency.c',
   'parse/own_frames.c',
   'parse/parser.c',
   'parse/report.c',
@@ -40,6 +42,7 @@ workflow_sources += files(
 )
 
 workflow_sources += embed.process(
+  data_dir / 'repro/dependency_directories.list',
   data_dir / 'repro/failure_helpers.words',
   data_dir / 'repro/go_packages.words',
   data_dir / 'repro/headline_classes.list',

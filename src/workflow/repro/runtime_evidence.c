@@ -112,6 +112,19 @@ static struct runtime_finding weigh_stdout(const struct runtime_evidence *eviden
 	return (struct runtime_finding){ proof ? report : NULL, "stdout", proof };
 }
 
+/* Loggers write to either stream. Only a control run shows whether the exception was caught. */
+static struct runtime_finding weigh_printed_trace(const struct runtime_evidence *evidence)
+{
+	const bool is_on_stderr = evidence->on_stderr->printed_trace.tool != TOOL_NONE;
+	struct report *trace =
+		&(is_on_stderr ? evidence->on_stderr : evidence->on_stdout)->printed_trace;
+
+	if (trace->tool == TOOL_NONE || evidence->exit_code <= 0 || evidence->fault_signal)
+		return (struct runtime_finding){ 0 };
+	return (struct runtime_finding){ trace, is_on_stderr ? "stderr" : "stdout",
+					 PROOF_NEEDS_CONTROL };
+}
+
 struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evidence)
 {
 	struct runtime_finding logged = { 0 }, printed = { 0 };
@@ -127,11 +140,15 @@ struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evi
 	} else if (evidence->on_stdout->count > 0) {
 		printed = weigh_stdout(evidence);
 	}
+	if (!printed.report && !logged.report)
+		return weigh_printed_trace(evidence);
 	return logged.report && logged.proof >= printed.proof ? logged : printed;
 }
 
 bool runtime_reports_refute(const struct runtime_reports *control, const struct report *report)
 {
+	if (report->may_be_caught && control->printed_trace.tool != TOOL_NONE)
+		return true;
 	return control->tools_with_backtrace & 1U << report->tool;
 }
 

@@ -7,10 +7,17 @@
 
 #define NODE_HOOK "node_hook.cjs"
 
+#define JVM_ANNOUNCEMENT "Picked up JAVA_TOOL_OPTIONS:"
+#define JVM_ERROR_FILE "-XX:ErrorFile=\""
+/* Compiled code leaves out the stack of an exception that it throws often, unless told not to. */
+#define JVM_AFTER_LOGS "/jvm.%p\" -XX:-OmitStackTraceInFastThrow"
+#define JVM_DISPATCH "java.lang.Thread::dispatchUncaughtException"
+#define JVM_LAUNCH "sun.launcher.LauncherHelper::checkAndLoadMain"
+
 const struct stage_extras runtime_stage_extras = {
 	.hooks = WORDS("sitecustomize.py", DATA_SITECUSTOMIZE, NODE_HOOK, DATA_NODE_HOOK),
-	.variables = WORDS("PYTHONPATH", "NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "RUST_BACKTRACE",
-			   "RUST_LIB_BACKTRACE"),
+	.variables = WORDS("PYTHONPATH", "NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS",
+			   "RUST_BACKTRACE", "RUST_LIB_BACKTRACE"),
 };
 
 /* Returns the value that the program would have had, or "". */
@@ -65,19 +72,83 @@ static int set_rust(const struct stage *stage, bool is_control, struct spawn *sp
 	return strlist_add(&spawn->env, is_control ? "RUST_BACKTRACE=0" : "RUST_BACKTRACE=full");
 }
 
-/* Compiled code leaves out the stack of an exception that it throws often, unless told not to. */
-static int set_jvm(const struct stage *stage, bool is_control, struct spawn *spawn)
+/*
+ * The JVM has no log of uncaught exceptions, but it passes each to one method. With -Xcomp, a
+ * method is compiled when it is first called, and that can be logged. The launcher's method is
+ * always called, so it shows that the log works.
+ */
+static int set_handler_log(const struct stage *stage, struct spawn *spawn)
 {
 	AUTO_FREE char *options =
-		format_text("-XX:ErrorFile=\"%s/jvm.%%p\" -XX:-OmitStackTraceInFastThrow%s",
-			    stage->logs, is_control ? " -XX:-StackTraceInThrowable" : "");
+		format_text("-XX:+IgnoreUnrecognizedVMOptions -Xcomp -XX:CompileCommand=quiet"
+			    " -XX:CompileCommand=compileonly," JVM_DISPATCH
+			    " -XX:CompileCommand=compileonly," JVM_LAUNCH
+			    " -Xlog:jit+compilation=debug:file=\"%s/jit.%%p\":none",
+			    stage->logs);
 
-	return options ? set(spawn, "JAVA_TOOL_OPTIONS",
-			     own_value(stage, spawn, "JAVA_TOOL_OPTIONS"), " ", options)
+	/* Unlike JAVA_TOOL_OPTIONS, this variable overrides the command line. */
+	return options ? set(spawn, "_JAVA_OPTIONS", own_value(stage, spawn, "_JAVA_OPTIONS"), " ",
+			     options)
 		       : -1;
 }
 
-int runtime_options_apply(const struct stage *stage, bool is_control, struct spawn *spawn,
+enum handler_call jvm_handler_call(struct slice log)
+{
+	if (slice_find(log, JVM_DISPATCH))
+		return HANDLER_CALLED;
+	return slice_find(log, JVM_LAUNCH) ? HANDLER_NOT_CALLED : HANDLER_UNKNOWN;
+}
+
+static int set_jvm(const struct stage *stage, enum control control, struct spawn *spawn)
+{
+	AUTO_BUFFER struct buffer options = { 0 };
+
+	TRY(buffer_printf(&options, JVM_ERROR_FILE "%s%s%s", stage->logs, JVM_AFTER_LOGS,
+			  control ? " -XX:-StackTraceInThrowable" : ""));
+	if (control == CONTROL_JVM_HANDLER)
+		TRY(set_handler_log(stage, spawn));
+	return set(spawn, "JAVA_TOOL_OPTIONS", own_value(stage, spawn, "JAVA_TOOL_OPTIONS"), " ",
+		   options.data);
+}
+
+/* Returns what vitro has caused of a line that starts with the announcement. It may be empty. */
+static struct slice find_added(const struct stage *stage, struct slice line)
+{
+	struct slice own = line;
+
+	if (!slice_cut_end(&own, JVM_AFTER_LOGS "\n") || !slice_cut_end(&own, stage->logs) ||
+	    !slice_cut_end(&own, " " JVM_ERROR_FILE))
+		return slice_between(line.at, line.at);
+	return slice_is(own, JVM_ANNOUNCEMENT) ? line
+					       : slice_between(slice_end(own), slice_end(line) - 1);
+}
+
+/* A truncated output is left alone, because its head and its tail have fixed sizes. */
+void jvm_hide_options(const struct stage *stage, struct output *output)
+{
+	struct buffer *bytes = &output->bytes;
+	struct slice rest = { buffer_text(bytes), bytes->size };
+	size_t kept = 0;
+
+	if (output->is_truncated || !stage->logs || !slice_find(rest, JVM_ANNOUNCEMENT))
+		return;
+	while (rest.size > 0) {
+		const char *start = slice_split(&rest, '\n').at;
+		const struct slice line = slice_between(start, rest.at);
+		const struct slice added = slice_starts(line, JVM_ANNOUNCEMENT)
+						   ? find_added(stage, line)
+						   : slice_between(start, start);
+		const struct slice parts[] = { slice_between(start, added.at),
+					       slice_between(slice_end(added), rest.at) };
+
+		for (size_t i = 0; i < ARRAY_SIZE(parts); kept += parts[i++].size)
+			memmove(bytes->data + kept, parts[i].at, parts[i].size);
+	}
+	output->total -= bytes->size - kept;
+	bytes->data[bytes->size = kept] = '\0';
+}
+
+int runtime_options_apply(const struct stage *stage, enum control control, struct spawn *spawn,
 			  struct vitro_error *err)
 {
 	/* Only the local engine's directory is the user's choice. */
@@ -87,8 +158,8 @@ int runtime_options_apply(const struct stage *stage, bool is_control, struct spa
 			"Node and the JVM cannot be given %s, which has a quotation mark or a backslash",
 			stage->hooks);
 	if (set_python(stage, spawn) < 0 || set_node(stage, spawn) < 0 ||
-	    set_rust(stage, is_control, spawn) < 0 || set_jvm(stage, is_control, spawn) < 0 ||
-	    strlist_add(&spawn->env, is_control ? "GOTRACEBACK=none" : "GOTRACEBACK=crash") < 0)
+	    set_rust(stage, control, spawn) < 0 || set_jvm(stage, control, spawn) < 0 ||
+	    strlist_add(&spawn->env, control ? "GOTRACEBACK=none" : "GOTRACEBACK=crash") < 0)
 		return error_no_memory(err);
 	return 0;
 }

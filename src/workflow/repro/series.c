@@ -3,6 +3,7 @@
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/result.h"
 #include "sandbox/observe/observe.h"
+#include "workflow/repro/control.h"
 #include "workflow/repro/fix_check.h"
 #include "workflow/repro/runtime_evidence.h"
 #include "workflow/repro/service.h"
@@ -35,31 +36,13 @@ static int truncate_output(struct output *output, size_t limit)
 	return capture_finish(&capture, output);
 }
 
-static int truncate_outputs(struct trial *trial, size_t limit)
+static int trim_outputs(struct trial *trial, size_t limit)
 {
-	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++)
+	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++) {
+		jvm_hide_options(&trial->stage, result_edit_output(trial->result, i));
 		TRY(truncate_output(result_edit_output(trial->result, i), limit));
+	}
 	return truncate_output(&trial->exchange.reply, limit);
-}
-
-/* A control server replaces the usual one, which would hold the port without a network. */
-static int run_control(struct repro_target *target, struct slice input, struct verdict *verdict,
-		       struct vitro_error *err)
-{
-	AUTO_TRIAL struct trial trial = { 0 }, earlier_death = { 0 };
-	struct repro_target control;
-	int status;
-
-	service_stop(target);
-	control = *target;
-	control.is_control = true;
-	control.linger_ms = target->repro->linger_ms;
-	status = target->repro->port
-			 ? service_exchange(&control, input, &trial, &earlier_death, err)
-			 : trial_run(&control, input, &trial, err);
-	service_stop(&control);
-	TRY(status);
-	return verdict_apply_control(verdict, &trial, input) < 0 ? error_no_memory(err) : 0;
 }
 
 /* Returns the status. `run` is swapped with `kept` if its status is more severe. */
@@ -73,11 +56,11 @@ static int judge(struct repro_target *target, struct slice input, struct judged_
 			   repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0)
 		return error_no_memory(err);
 	if (run->verdict.needs_control && has_input)
-		TRY(run_control(target, input, &run->verdict, err));
+		TRY(control_run(target, input, &run->verdict, err));
 	if (target->is_fix)
 		fix_check(&run->verdict, &run->trial, input);
 	if (runtime_report_take_native(&run->verdict.report, &run->trial.fault.report) < 0 ||
-	    truncate_outputs(&run->trial, target->max_output) < 0)
+	    trim_outputs(&run->trial, target->max_output) < 0)
 		return error_no_memory(err);
 	fault_complete_verdict(&run->trial.fault, &run->verdict);
 	if (kept->is_set && run->verdict.status <= kept->verdict.status)

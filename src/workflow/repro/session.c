@@ -56,6 +56,7 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 			  may_check_leaks(repro) ? TRACE_IF_DETACHABLE : TRACE_ALWAYS);
 	session->target = (struct repro_target){ .repro = repro,
 						 .command = session->command,
+						 .spec = spec,
 						 .timeout_ms = command_timeout_ms(command),
 						 .max_output = command_max_output(command),
 						 .linger_ms = repro->linger_ms };
@@ -70,6 +71,7 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	session->fixed_spec = spec_derive(spec);
 	if (!session->fixed_spec)
 		return error_no_memory(err);
+	fixed->spec = session->fixed_spec;
 	TRY(spec_replace_image(session->fixed_spec, repro->fixed_image, err));
 	return find_pool(session, session->fixed_spec, scheduler, &fixed->pool, err);
 }

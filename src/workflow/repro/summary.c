@@ -51,17 +51,17 @@ static bool is_smaller(const json_t *record, const json_t *than)
 	return strcmp(text_at(record, "input"), text_at(than, "input")) < 0;
 }
 
-/* Crashes with no token are listed by their signal, and may be any number of bugs. */
+/* Crashes with no token are listed by their signal and class, and may be any number of bugs. */
 static int add_crash(struct repro_summary *summary, const json_t *record)
 {
 	const char *token = text_at(record, "sanitizer.dedup_token");
-	char by_signal[32];
+	char kind[160];
 	json_t *group;
 
-	snprintf(by_signal, sizeof(by_signal), "signal %lld",
-		 json_integer_value(signal_of(record)));
+	snprintf(kind, sizeof(kind), "signal %lld %s", json_integer_value(signal_of(record)),
+		 text_at(record, "sanitizer.bug_class"));
 	summary->ungrouped += !token[0];
-	token = token[0] ? token : by_signal;
+	token = token[0] ? token : kind;
 	if (!summary->groups && !(summary->groups = json_object()))
 		return -1;
 	if (!json_object_get(summary->groups, token))

@@ -2,7 +2,6 @@
 
 #include "base/text/set_text.h"
 #include "sandbox/accessors/process.h"
-#include "workflow/repro/runtime_options.h"
 #include "workflow/repro/sanitizer_options.h"
 
 void trial_release(struct trial *trial)
@@ -95,7 +94,7 @@ int trial_begin(const struct repro_target *target, struct slice input, struct tr
 		status = sanitizer_options_apply(repro, &trial->stage, process_edit_spawn(made),
 						 err);
 	if (status == 0)
-		status = runtime_options_apply(&trial->stage, target->is_control,
+		status = runtime_options_apply(&trial->stage, target->control,
 					       process_edit_spawn(made), err);
 	if (status == VITRO_E_REFUSED && err)
 		err->fault = FAULT_SHARED;

@@ -6,15 +6,17 @@
 #include "sandbox/process/capture.h"
 #include "workflow/repro/fault.h"
 #include "workflow/repro/options.h"
+#include "workflow/repro/runtime_options.h"
 
 /* The program under test: as it is, or with its fix. */
 struct repro_target {
 	const struct vitro_repro *repro;
 	const struct vitro_command *command; /* has no timeout for a service */
 	struct vitro_pool *pool;
-	const char *program; /* in place of argv[0], or NULL */
+	const struct vitro_spec *spec; /* that of the pool */
+	const char *program;	       /* in place of argv[0], or NULL */
 	bool is_fix;
-	bool is_control;     /* see runtime_options.h */
+	enum control control;
 	uint64_t timeout_ms; /* these two are as the caller set them */
 	uint64_t max_output;
 	uint64_t linger_ms;    /* how long to watch an idle server after each connection */

@@ -323,6 +323,18 @@ static void weigh_runtime_reports(struct verdict *verdict, const struct trial *t
 	move_report(&verdict->candidate, found.report);
 }
 
+/* Returns whether the exception that the program printed was an uncaught one. */
+static bool apply_handler_log(struct verdict *verdict, const struct trial *control)
+{
+	const enum handler_call call =
+		jvm_handler_call((struct slice){ buffer_text(&control->log), control->log.size });
+
+	if (call == HANDLER_NOT_CALLED && !control->log_is_cut &&
+	    verdict->reason == REASON_UNCONFIRMED)
+		verdict_release(verdict);
+	return call == HANDLER_CALLED;
+}
+
 int verdict_apply_control(struct verdict *verdict, const struct trial *control, struct slice input)
 {
 	AUTO(evidence_release) struct evidence evidence = { 0 };
@@ -330,11 +342,13 @@ int verdict_apply_control(struct verdict *verdict, const struct trial *control, 
 
 	TRY(collect_evidence(&evidence, control, input));
 	if (find_incomplete_reason(&ending, control, &evidence, input) ||
+	    (verdict->candidate.may_be_caught && !apply_handler_log(verdict, control)) ||
 	    runtime_reports_refute(&evidence.on_stderr.runtime, &verdict->candidate) ||
 	    runtime_reports_refute(&evidence.on_stdout.runtime, &verdict->candidate))
 		return 0;
 	/* A server may have printed an earlier input late, and the new one was not sent that. */
-	if (control->is_exchange && evidence.on_stderr.runtime.count == 0)
+	if (control->is_exchange && evidence.on_stderr.runtime.count == 0 &&
+	    !verdict->candidate.may_be_caught)
 		return 0;
 	move_report(&verdict->report, &verdict->candidate);
 	verdict->evidence = take_pointer(&verdict->source);

@@ -36,7 +36,10 @@ void verdict_release(struct verdict *verdict);
 /* `verdict` starts zeroed. Fails only if memory runs out. */
 int verdict_decide(struct verdict *verdict, const struct trial *trial, struct slice input,
 		   bool trusts_stderr);
-/* Fires the candidate if `control`, a run with backtraces turned off, ended and printed none. */
+/*
+ * Fires the candidate if `control`, a run with backtraces turned off, ended and printed none. The
+ * verdict becomes clean if it shows that a Java exception was caught.
+ */
 int verdict_apply_control(struct verdict *verdict, const struct trial *control, struct slice input);
 
 const char *status_name(enum status status);

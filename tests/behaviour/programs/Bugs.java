@@ -49,6 +49,12 @@ public class Bugs {
         case "endless": return endless(value);
         case "wrapped": return wrapped(value);
         case "fault": return fault();
+        case "hooked":
+            Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
+                error.printStackTrace();
+                System.exit(3);
+            });
+            return run(value);
         case "thread":
             new Thread(() -> run(value)).start();
             return 0;

@@ -4,6 +4,7 @@
  *	late	in a thread, a moment later	now	before it answers
  *	arm	not at all			fire	before it answers, if it was armed
  *	once	before it answers, unless /out/died exists
+ *	deaf	once it has refused a connection, unless /out/died exists
  */
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -24,17 +25,37 @@ static void *expire(void *unused)
 static void obey(const char *input)
 {
 	static int is_armed;
-	pthread_t thread;
 
 	is_armed |= strstr(input, "arm") != NULL;
-	if (strstr(input, "late"))
-		pthread_create(&thread, NULL, expire, NULL);
 	if (strstr(input, "now"))
 		null[1] = 1;
 	if (strstr(input, "fire") && is_armed)
 		null[2] = 1;
 	if (strstr(input, "once") && open("/out/died", O_CREAT | O_EXCL, 0644) >= 0)
 		null[3] = 1;
+}
+
+static int count_refusals(void)
+{
+	FILE *counters = fopen("/proc/net/snmp", "r");
+	char line[1024];
+	int count = -1;
+
+	while (fgets(line, sizeof(line), counters))
+		sscanf(line, "Tcp: %*d %*d %*d %*d %*d %*d %d", &count);
+	fclose(counters);
+	return count;
+}
+
+static void refuse_and_die(int listener, int peer)
+{
+	const int before = count_refusals();
+
+	close(listener);
+	close(peer);
+	while (count_refusals() == before)
+		usleep(10000);
+	null[4] = 1;
 }
 
 int main(void)
@@ -48,10 +69,15 @@ int main(void)
 	for (;;) {
 		const int peer = accept(listener, NULL, NULL);
 		char input[256] = "";
+		pthread_t thread;
 
 		if (recv(peer, input, sizeof(input) - 1, MSG_WAITALL) > 0)
 			obey(input);
 		dprintf(peer, "ok\n");
+		if (strstr(input, "deaf") && open("/out/died", O_CREAT | O_EXCL, 0644) >= 0)
+			refuse_and_die(listener, peer);
 		close(peer);
+		if (strstr(input, "late"))
+			pthread_create(&thread, NULL, expire, NULL);
 	}
 }

@@ -100,7 +100,10 @@ static void write_report(const json_t *found)
 	write_stack("the other access", member(found, "other_access_frames"));
 	write_stack("freed", member(found, "free_frames"));
 	write_stack("allocated", member(found, "allocation_frames"));
-	write_member(stdout, "  token ", found, "dedup_token");
+	if (has(found, "dedup_token"))
+		write_member(stdout, "  token ", found, "dedup_token");
+	else
+		fputs("  no token, because the report does not say where the program was", stdout);
 	putchar('\n');
 }
 

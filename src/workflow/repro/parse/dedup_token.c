@@ -8,6 +8,7 @@
 #include "data/repro/failure_helpers.words.h"
 #include "fs/path.h"
 #include "fs/transfer/fingerprint.h"
+#include "workflow/repro/parse/dependency.h"
 
 /* How many of the program's functions tell one crash from another. */
 #define TOKEN_DEPTH 3
@@ -121,25 +122,82 @@ static bool is_failure_helper(const struct stack_frame *frame)
 	return matches_any_nocase(last, DATA_FAILURE_HELPERS);
 }
 
-/*
- * A runtime's report gives the very line that failed, and its callers vary with the input. So they
- * count only if the site fails on their behalf. `place` stands for the site, if it is not NULL.
- */
-static uint64_t hash_site(const struct stack *stack, const struct stack_frame *place)
+/* Adds the callers of `frame`, for as long as a function fails on behalf of the next. */
+static uint64_t hash_helped(uint64_t token, const struct stack *stack,
+			    const struct stack_frame *frame)
 {
-	const struct stack_frame *site = stack_site(stack), *helper = site;
-	uint64_t token = place || site ? hash_position(place ? place : site) : 0;
-
-	for (size_t i = site ? (size_t)(site - stack->frames) + 1 : stack->count;
-	     i < stack->count && is_failure_helper(helper); i++) {
-		const struct stack_frame *frame = &stack->frames[i];
-
-		if (!stack_frame_is_own(frame) || hash_frame(frame) == hash_frame(helper))
+	for (const struct stack_frame *caller = frame + 1;
+	     caller < stack->frames + stack->count && is_failure_helper(frame); caller++) {
+		if (!stack_frame_is_own(caller) || hash_frame(caller) == hash_frame(frame))
 			continue;
-		token = mix(token, hash_position(frame));
-		helper = frame;
+		token = mix(token, hash_position(caller));
+		frame = caller;
 	}
 	return token;
+}
+
+static struct slice crate_of(const struct stack_frame *frame)
+{
+	struct slice name = stack_frame_name(frame);
+
+	slice_skip_any(&name, "<&");
+	return slice_before(name, "::");
+}
+
+/*
+ * Many bugs can misuse one line of a library, and a library can have many bugs below one call. So
+ * this adds the innermost frame of each package, from the site's out to the program's own code.
+ */
+static uint64_t hash_package_callers(uint64_t token, enum tool tool, const struct stack *stack,
+				     const struct stack_frame *site)
+{
+	uint64_t seen[STACK_MAX_FRAMES + 2];
+	struct slice package = frame_dependency(tool, site);
+	size_t count = 0;
+
+	if (package.size == 0)
+		return token;
+	seen[count++] = hash(0, package);
+	/* The function may be the program's, with the library's line inlined into it. */
+	if (tool == TOOL_RUST) {
+		token = mix(token, hash_frame(site));
+		seen[count++] = hash(0, crate_of(site));
+	}
+	for (const struct stack_frame *caller = site + 1;
+	     caller < stack->frames + stack->count && package.size > 0; caller++) {
+		size_t first = 0;
+
+		if (!stack_frame_is_own(caller))
+			continue;
+		/* Without debug information, only the site of a panic has a file. */
+		package = tool == TOOL_RUST && !caller->file ? crate_of(caller)
+							     : frame_dependency(tool, caller);
+		seen[count] = hash(0, package);
+		while (seen[first] != seen[count])
+			first++;
+		if (first < count)
+			continue;
+		token = hash_helped(mix(token, hash_position(caller)), stack, caller);
+		count++;
+	}
+	return token;
+}
+
+/* Callers vary with the input, so they count only if the site may fail because of them. */
+static uint64_t hash_callers(uint64_t token, enum tool tool, const struct stack *stack)
+{
+	const struct stack_frame *site = stack_site(stack);
+
+	return site ? hash_package_callers(hash_helped(token, stack, site), tool, stack, site)
+		    : token;
+}
+
+/* A runtime's report gives the very line that failed. `place` stands for it, if it is not NULL. */
+static uint64_t hash_site(enum tool tool, const struct stack *stack,
+			  const struct stack_frame *place)
+{
+	place = place ? place : stack_site(stack);
+	return hash_callers(place ? hash_position(place) : 0, tool, stack);
 }
 
 /* A stripped Rust program has only addresses. Each counts once, as in hash_stack(). */
@@ -165,16 +223,28 @@ static uint64_t hash_runtime_report(const struct report *report)
 	const struct stack *crash = &report->stacks[STACK_CRASH];
 	const struct stack *cause = &report->stacks[STACK_CAUSE];
 	const struct stack_frame *site = stack_site(crash), *place = stack_site(&report->place);
-	uint64_t token = hash_site(crash, report->tool == TOOL_LIBC ? place : NULL);
+	uint64_t token = hash_site(report->tool, crash, report->tool == TOOL_LIBC ? place : NULL);
 
 	if (!site)
 		token = hash_unknown_site(crash);
 	else if (site->origin == FRAME_NATIVE && !site->function && !place)
-		token = hash_stack(TOOL_NATIVE, crash);
+		token = hash_callers(hash_stack(TOOL_NATIVE, crash), TOOL_NATIVE, crash);
 	if (!report->cause.name[0])
 		return token;
 	return mix(hash(token, slice_of(report->cause.name)),
-		   is_overflow(report->cause.name) ? hash_cycle(cause) : hash_site(cause, NULL));
+		   is_overflow(report->cause.name) ? hash_cycle(cause)
+						   : hash_site(report->tool, cause, NULL));
+}
+
+/* Node's own frames show only how an error was delivered, and not whose it is. */
+bool has_dedup_token(const struct report *report)
+{
+	const struct stack *crash = &report->stacks[STACK_CRASH];
+
+	if (report->tool < TOOL_PYTHON)
+		return report->tool != TOOL_NONE;
+	return stack_site(crash) || stack_site(&report->stacks[STACK_CAUSE]) ||
+	       (crash->count > 0 && report->tool != TOOL_NODE);
 }
 
 /* The two sides of a race are added, since either may come first. */
@@ -186,6 +256,8 @@ uint64_t dedup_token(const struct report *report)
 
 	if (token == 0 && report->tool >= TOOL_PYTHON)
 		token = hash_runtime_report(report);
+	if (token == 0 && report->tool == TOOL_NATIVE)
+		token = hash_callers(hash_stack(TOOL_NATIVE, crash), TOOL_NATIVE, crash);
 	if (token == 0)
 		token = hash_stack(report->tool, crash) +
 			hash_stack(report->tool, &report->stacks[STACK_OTHER_ACCESS]);

@@ -70,7 +70,8 @@ json_t *report_to_json(const struct report *report)
 		json_pack("{ss? so so so}", "tool", tool_name(report->tool), "headline",
 			  json_text_or_null(report->headline), "access", access_to_json(report),
 			  "dedup_token",
-			  is_one ? json_sprintf("%016" PRIx64, dedup_token(report)) : json_null());
+			  has_dedup_token(report) ? json_sprintf("%016" PRIx64, dedup_token(report))
+						  : json_null());
 
 	if (json_object_update_new(members, site_to_json(is_one ? report->class.name : NULL,
 							 &stacks[STACK_CRASH])) < 0 ||

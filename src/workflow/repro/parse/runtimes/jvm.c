@@ -1,6 +1,7 @@
 /*
  * Reads the JVM's two reports: an uncaught exception with its causes, and the hs_err file of a
- * fatal error. A stack trace with no "Exception in thread" is of an exception that was caught.
+ * fatal error. A stack trace with no "Exception in thread" was printed by the program, which
+ * either caught the exception or has its own handler for uncaught ones.
  */
 #include "base/text/ascii.h"
 #include "workflow/repro/parse/runtimes/reader.h"
@@ -100,6 +101,41 @@ int jvm_read_line(struct reader *reader, struct slice line)
 	while (slice_skip_past(&rest, "\" ") && slice_skip(&rest, UNCAUGHT))
 		continue;
 	return begin_exception(reader, line_from(line, UNCAUGHT), rest);
+}
+
+/* Returns the line from the qualified name of an exception on, or an empty slice. */
+static struct slice find_exception(struct slice line)
+{
+	if (!slice_find(line, "Exception") && !slice_find(line, "Error"))
+		return slice_of("");
+	for (struct slice rest = line; rest.size > 0;) {
+		struct slice word = slice_split(&rest, ' ');
+
+		if ((slice_cut_end(&word, ":") || rest.size == 0) && slice_find(word, ".") &&
+		    (slice_ends(word, "Exception") || slice_ends(word, "Error")))
+			return slice_between(word.at, slice_end(line));
+	}
+	return slice_of("");
+}
+
+/* It takes no line, since a program can print such a trace at any time. */
+int jvm_trace_read_line(struct reader *reader, struct slice line)
+{
+	const struct slice exception = find_exception(line);
+
+	if (exception.size > 0 && !slice_find(line, "Caused by: ") &&
+	    !slice_find(line, "Suppressed: ")) {
+		TRY(reader_open(reader, TOOL_JVM, ENDS_PROCESS));
+		reader->report.may_be_caught = true;
+		reader->state = IN_MESSAGE;
+		return reader_set_headline(reader, class_of(exception), exception);
+	}
+	if (reader->state == OUTSIDE)
+		return 0;
+	TRY(read_trace(reader, line));
+	/* Node and .NET indent their frames with spaces. */
+	reader->is_report |= reader->report.has_backtrace && slice_find(line, "\tat ");
+	return 0;
 }
 
 /* Reads "C  [MODULE+0x12]  FUNCTION+0x3", where V in place of C means the JVM's own code. */

@@ -13,6 +13,11 @@ static bool is_earlier(const struct report *report, const struct report *than)
 /* Readers submit a report only when their next one begins, so the order is that of the lines. */
 static void keep_first_and_last(struct runtime_reports *reports, struct report *report)
 {
+	if (report->may_be_caught) {
+		if (!report->is_echo)
+			report_swap(&reports->printed_trace, report);
+		return;
+	}
 	if (reports->count > 0 && report->is_echo != reports->first.is_echo) {
 		if (report->is_echo)
 			return;

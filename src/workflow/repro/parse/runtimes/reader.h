@@ -24,7 +24,7 @@ typedef int read_line_fn(struct reader *reader, struct slice line);
 typedef int complete_report_fn(struct report *report);
 
 read_line_fn python_read_line, faulthandler_read_line, node_read_line, rust_read_line, go_read_line,
-	jvm_read_line, hs_err_read_line, abort_read_line;
+	jvm_read_line, jvm_trace_read_line, hs_err_read_line, abort_read_line;
 complete_report_fn node_complete, rust_complete, go_complete;
 
 /* Returns the line from `words` on, or an empty slice. */

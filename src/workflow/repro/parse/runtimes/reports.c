@@ -8,12 +8,14 @@ static const struct {
 	{ faulthandler_read_line, NULL },  { node_read_line, node_complete },
 	{ rust_read_line, rust_complete }, { go_read_line, go_complete },
 	{ jvm_read_line, NULL },	   { abort_read_line, NULL },
+	{ jvm_trace_read_line, NULL },
 };
 
 void runtime_reports_release(struct runtime_reports *reports)
 {
 	report_release(&reports->first);
 	report_release(&reports->last);
+	report_release(&reports->printed_trace);
 	reports->count = 0;
 }
 

@@ -9,6 +9,7 @@ struct runtime_reports {
 	struct report first;
 	struct report last; /* empty unless there are several */
 	size_t count;
+	struct report printed_trace;   /* the last that may_be_caught. It is not counted */
 	unsigned tools_with_backtrace; /* a bit for each tool that has one which is no echo */
 };
 
@@ -27,7 +28,7 @@ struct reader {
 	struct buffer held;
 };
 
-#define READER_COUNT 8
+#define READER_COUNT 9
 
 struct runtime_parser {
 	struct runtime_reports *reports;

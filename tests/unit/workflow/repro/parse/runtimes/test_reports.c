@@ -16,6 +16,16 @@
 #define GO(line, function) "main." #function "({0xc0000a6004?, 0x1})\n\t/app/a.go:" #line " +0x25\n"
 #define JVM_HEADER "Exception in thread \"main\" java.lang.IllegalStateException: x\n"
 #define JVM(line, method) "\tat app.A." #method "(A.java:" #line ")\n"
+#define PY_IN(package, line) \
+	"  File \"/v/lib/python3.9/site-packages/" #package "/m.py\", line " #line ", in f\n"
+#define NODE_HEADER "Uncaught TypeError: x\n"
+#define NODE(file, line) "    at f (/app/" file ".js:" #line ":1)\n"
+#define NODE_END "Node.js v20.0.0\n"
+#define GO_IN(line) "x.org/y.F()\n\t/go/pkg/mod/x.org/y@v1.0.0/y.go:" #line " +0x25\n"
+#define JVM_IN(line) "\tat org.json.Parser.next(Parser.java:" #line ")\n"
+#define RUST_IN_CRATE                                                                  \
+	"thread 'main' panicked at /c/registry/src/index/y-1.0.0/src/lib.rs:3:5:\nx\n" \
+	"stack backtrace:\n   0: y::get\n"
 
 /* A log, and then its tool, class, site and line, and the same for its cause. */
 static const char *const samples[][2] = {
@@ -214,6 +224,23 @@ static void token_is_the_same_only_for_the_same_bug(void **state)
 		{ true, RUST_HEADER "x\n",
 		  RUST_HEADER "y\nstack backtrace:\n   0: a::get\n          at ./src/a.rs:2:1\n"
 			      "   1: a::f\n          at ./src/a.rs:7:19\n" },
+		{ false, TRACEBACK PY(2, a) PY_IN(p, 7) "KeyError\n",
+		  TRACEBACK PY(3, a) PY_IN(p, 7) "KeyError\n" },
+		{ false, TRACEBACK PY(2, a) PY_IN(p, 7) "KeyError\n",
+		  TRACEBACK PY(2, a) PY_IN(p, 8) "KeyError\n" },
+		{ false, TRACEBACK PY(2, a) PY_IN(app, 1) PY_IN(p, 7) "KeyError\n",
+		  TRACEBACK PY(2, a) PY_IN(app, 2) PY_IN(p, 7) "KeyError\n" },
+		{ true, TRACEBACK PY(2, a) PY_IN(p, 7) "KeyError\n",
+		  TRACEBACK PY(9, main) PY(2, a) PY_IN(p, 1) PY_IN(p, 7) "KeyError\n" },
+		{ false, NODE_HEADER NODE("node_modules/@s/p/i", 7) NODE("a", 2) NODE_END,
+		  NODE_HEADER NODE("node_modules/@s/p/i", 7) NODE("a", 3) NODE_END },
+		{ false, GO_PANIC GO_IN(7) GO(5, a), GO_PANIC GO_IN(7) GO(6, a) },
+		{ true, GO_PANIC GO_IN(7) GO(5, a), GO_PANIC GO_IN(7) GO_IN(9) GO(5, a) GO(1, b) },
+		{ false, JVM_HEADER JVM_IN(7) JVM(5, a), JVM_HEADER JVM_IN(7) JVM(6, a) },
+		{ true, JVM_HEADER JVM_IN(7) JVM(5, a),
+		  JVM_HEADER JVM_IN(7) JVM_IN(9) JVM(5, a) JVM(1, b) },
+		{ false, RUST_IN_CRATE "   1: a::f\n", RUST_IN_CRATE "   1: a::g\n" },
+		{ true, RUST_IN_CRATE "   1: a::f\n", RUST_IN_CRATE "   1: y::all\n   2: a::f\n" },
 		{ false, "a: a.c:3: f: Assertion `x' failed.\n",
 		  "a: a.c:4: f: Assertion `x' failed.\n" },
 	};
@@ -225,6 +252,40 @@ static void token_is_the_same_only_for_the_same_bug(void **state)
 
 		if (json_equal(left, right) != cases[i].is_same)
 			fail_msg("wrong for %s", cases[i].right);
+	}
+}
+
+static void trace_that_java_code_prints_is_kept_apart(void **state)
+{
+	static const char log[] = "ERROR a.Main - failed: a.BadException: x\n" JVM(
+		3, f) "Caused by: a.WorseError\n" JVM(4, g) "a.NodeError: x\n" NODE("a", 1);
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 }, echoed = { 0 };
+	const struct report *trace = &parsed.runtime.printed_trace;
+
+	(void)state;
+	assert_int_equal(parsed_log_parse(&parsed, log, strlen(log)), 0);
+	assert_int_equal(parsed.runtime.count, 0);
+	assert_string_equal(trace->class.name, "bad-exception");
+	assert_string_equal(trace->cause.name, "worse-error");
+	assert_int_equal(parsed_log_parse_output(&echoed, slice_of(log), slice_of(log)), 0);
+	assert_int_equal(echoed.runtime.printed_trace.tool, TOOL_NONE);
+}
+
+static void report_with_no_place_has_no_token(void **state)
+{
+	static const char *const logs[] = {
+		"Uncaught ThrownValue: 1\n" NODE_END,
+		NODE_HEADER "    at f (node:fs:1:1)\n" NODE_END,
+		"terminate called after throwing an instance of 'int'\n",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(logs); i++) {
+		AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
+
+		assert_int_equal(parsed_log_parse(&parsed, logs[i], strlen(logs[i])), 0);
+		assert_int_equal(parsed.runtime.count, 1);
+		assert_false(has_dedup_token(&parsed.runtime.first));
 	}
 }
 
@@ -248,6 +309,8 @@ int main(void)
 		cmocka_unit_test(report_in_the_input_is_an_echo),
 		cmocka_unit_test(handled_errors_are_no_reports),
 		cmocka_unit_test(token_is_the_same_only_for_the_same_bug),
+		cmocka_unit_test(report_with_no_place_has_no_token),
+		cmocka_unit_test(trace_that_java_code_prints_is_kept_apart),
 		cmocka_unit_test(long_traceback_keeps_its_innermost_frames),
 	};
 
