@@ -24,7 +24,7 @@ BUGS = {
         ("segv", "fault", "fault"),
     ],
     "node": [
-        ("type-error", "Object.property", "property a", "property b"),
+        ("type-error", "Object.property", "property a", "property b", "hooked property c"),
         ("syntax-error", "Object.library", "library {"),
         ("range-error", "Object.deep", "deep", "deep " + "x" * 400),
         ("range-error", "Object.endless", "endless"),

@@ -1,7 +1,7 @@
 // Copies an uncaught exception to vitro's private log. It only watches, and handles nothing.
 "use strict";
 
-const { unlinkSync, writeFileSync } = require("fs");
+const { writeFileSync } = require("fs");
 const log = require("path").join(__dirname, "..", "logs", `node.${process.pid}`);
 
 const oneLine = (text) => String(text).slice(0, 1000).replace(/[\0-\x1f]/g, " ");
@@ -37,19 +37,20 @@ function quietly(action) {
 
 function logException(error) {
   const cause = rootCause(error);
-  const lines = [`Uncaught ${describe(error).join("\n")}`];
+  const lines = describe(error);
 
   if (isError(cause) && cause !== error) lines.push(`  [cause]: ${describe(cause).join("\n")}`);
-  writeFileSync(log, `${lines.join("\n")}\nNode.js ${process.version}\n`);
+  const text = `${lines.join("\n")}\nNode.js ${process.version}\n`;
+  writeFileSync(log, `Uncaught ${text}`);
   if (!process.listenerCount("uncaughtException") && !process.hasUncaughtExceptionCaptureCallback())
     return;
   // The program handles it, unless its handler throws. Then neither of these runs.
-  const withdraw = () => {
-    process.removeListener("exit", withdraw);
-    quietly(() => unlinkSync(log));
+  const markHandled = () => {
+    process.removeListener("exit", markHandled);
+    quietly(() => writeFileSync(log, `Passed to an uncaughtException handler: ${text}`));
   };
-  process.prependListener("exit", withdraw);
-  process.nextTick(withdraw);
+  process.prependListener("exit", markHandled);
+  process.nextTick(markHandled);
 }
 
 // Ten frames often end inside a library.

@@ -1,6 +1,9 @@
 #include "workflow/repro/runtime_evidence.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include "base/text/search.h"
 
@@ -113,16 +116,35 @@ static struct runtime_finding weigh_stdout(const struct runtime_evidence *eviden
 }
 
 /* Loggers write to either stream. Only a control run shows whether the exception was caught. */
-static struct runtime_finding weigh_printed_trace(const struct runtime_evidence *evidence)
+static struct runtime_finding weigh_java_trace(const struct runtime_evidence *evidence)
 {
-	const bool is_on_stderr = evidence->on_stderr->printed_trace.tool != TOOL_NONE;
-	struct report *trace =
-		&(is_on_stderr ? evidence->on_stderr : evidence->on_stdout)->printed_trace;
+	const bool is_on_stderr = evidence->on_stderr->handled.tool == TOOL_JVM;
+	struct report *trace = &(is_on_stderr ? evidence->on_stderr : evidence->on_stdout)->handled;
 
-	if (trace->tool == TOOL_NONE || evidence->exit_code <= 0 || evidence->fault_signal)
+	if (trace->tool != TOOL_JVM || evidence->exit_code <= 0 || evidence->fault_signal)
 		return (struct runtime_finding){ 0 };
 	return (struct runtime_finding){ trace, is_on_stderr ? "stderr" : "stdout",
 					 PROOF_NEEDS_CONTROL };
+}
+
+/* A handler that prints the stack and fails reports a crash. One that prints a message does not. */
+static bool node_handler_gave_up(const struct runtime_evidence *evidence)
+{
+	const struct stack_frame *site = stack_site(&evidence->log->handled.stacks[STACK_CRASH]);
+	char place[PATH_MAX];
+
+	if (!site || !site->file || evidence->exit_code <= 0)
+		return false;
+	snprintf(place, sizeof(place), "%s:%" PRId64 ":%" PRId64, site->file, site->line,
+		 site->column);
+	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR; i++) {
+		struct slice said;
+
+		said.at = vitro_result_output(evidence->result, i, &said.size);
+		if (slice_find(said, place))
+			return true;
+	}
+	return false;
 }
 
 struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evidence)
@@ -131,6 +153,8 @@ struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evi
 
 	if (evidence->log->count > 0)
 		logged = weigh_log(evidence);
+	else if (!evidence->fault_signal && node_handler_gave_up(evidence))
+		logged = (struct runtime_finding){ &evidence->log->handled, "log", PROOF_FOUND };
 	if (evidence->on_stderr->count > 0) {
 		printed.report = choose(evidence->on_stderr, false, evidence->fault_signal);
 		printed.source = "stderr";
@@ -141,13 +165,13 @@ struct runtime_finding runtime_evidence_weigh(const struct runtime_evidence *evi
 		printed = weigh_stdout(evidence);
 	}
 	if (!printed.report && !logged.report)
-		return weigh_printed_trace(evidence);
+		return weigh_java_trace(evidence);
 	return logged.report && logged.proof >= printed.proof ? logged : printed;
 }
 
 bool runtime_reports_refute(const struct runtime_reports *control, const struct report *report)
 {
-	if (report->may_be_caught && control->printed_trace.tool != TOOL_NONE)
+	if (report->may_be_caught && control->handled.tool != TOOL_NONE)
 		return true;
 	return control->tools_with_backtrace & 1U << report->tool;
 }

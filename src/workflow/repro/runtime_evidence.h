@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "vitro.h"
 #include "workflow/repro/parse/runtimes/reports.h"
 
 enum proof {
@@ -14,8 +15,9 @@ struct runtime_evidence {
 	struct runtime_reports *log;
 	struct runtime_reports *on_stderr;
 	struct runtime_reports *on_stdout;
-	int exit_code;	  /* -1 unless it exited */
-	int fault_signal; /* 0 unless it died of a fault */
+	const struct vitro_result *result; /* NULL if a server kept running */
+	int exit_code;			   /* -1 unless it exited */
+	int fault_signal;		   /* 0 unless it died of a fault */
 	bool trusts_stderr;
 	const struct report *native; /* the stack that the supervisor saw; may be empty */
 };

@@ -305,6 +305,7 @@ static void weigh_runtime_reports(struct verdict *verdict, const struct trial *t
 		.log = &evidence->log.runtime,
 		.on_stderr = &evidence->on_stderr.runtime,
 		.on_stdout = &evidence->on_stdout.runtime,
+		.result = trial->result,
 		.exit_code = evidence->exit_code,
 		.fault_signal = evidence->is_fault ? signal : 0,
 		.trusts_stderr = trusts_stderr,

@@ -33,6 +33,13 @@ const bugs = {
     process.on("uncaughtException", () => bugs.reject(value));
     bugs.property(value);
   },
+  hooked(value) {
+    process.on("uncaughtException", (error) => {
+      console.error("fatal:", error);
+      process.exit(3);
+    });
+    run(value);
+  },
   reject(value) {
     console.error(new Error(`not a valid input: ${value}`));
     process.exit(1);

@@ -55,7 +55,7 @@ struct report {
 	bool is_panic;
 	bool is_overflow;   /* of the stack, although the class does not say so */
 	bool has_backtrace; /* of a kind that an option of the runtime turns off */
-	bool may_be_caught; /* a Java stack trace that the program printed itself */
+	bool may_be_caught; /* the program got the exception, and may have dealt with it */
 	bool is_echo;	    /* the program's input contains it */
 };
 

@@ -7,6 +7,7 @@
 #include "workflow/repro/parse/runtimes/reader.h"
 
 #define CAUSE "  [cause]: "
+#define HANDLED "Passed to an uncaughtException handler: "
 
 enum state { OUTSIDE, AFTER_PLACE, AFTER_SOURCE, AFTER_CARET, IN_VALUE };
 
@@ -116,8 +117,9 @@ int node_read_line(struct reader *reader, struct slice line)
 	const struct slice text = slice_between(line.at + margin, slice_end(line));
 	struct slice rest = line;
 
-	if (slice_skip(&rest, "Uncaught ")) {
+	if (slice_skip(&rest, "Uncaught ") || slice_skip(&rest, HANDLED)) {
 		TRY(reader_open(reader, TOOL_NODE, ENDS_PROCESS));
+		reader->report.may_be_caught = slice_starts(line, HANDLED);
 		return begin_value(reader, rest);
 	}
 	if (slice_ends(line, " out of memory") && slice_find(line, "Allocation failed - ") &&

@@ -15,7 +15,7 @@ static void keep_first_and_last(struct runtime_reports *reports, struct report *
 {
 	if (report->may_be_caught) {
 		if (!report->is_echo)
-			report_swap(&reports->printed_trace, report);
+			report_swap(&reports->handled, report);
 		return;
 	}
 	if (reports->count > 0 && report->is_echo != reports->first.is_echo) {

@@ -15,7 +15,7 @@ void runtime_reports_release(struct runtime_reports *reports)
 {
 	report_release(&reports->first);
 	report_release(&reports->last);
-	report_release(&reports->printed_trace);
+	report_release(&reports->handled);
 	reports->count = 0;
 }
 

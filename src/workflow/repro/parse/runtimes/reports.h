@@ -9,7 +9,7 @@ struct runtime_reports {
 	struct report first;
 	struct report last; /* empty unless there are several */
 	size_t count;
-	struct report printed_trace;   /* the last that may_be_caught. It is not counted */
+	struct report handled;	       /* the last that may_be_caught. It is not counted */
 	unsigned tools_with_backtrace; /* a bit for each tool that has one which is no echo */
 };
 

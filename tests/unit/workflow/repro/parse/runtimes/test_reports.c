@@ -260,7 +260,7 @@ static void trace_that_java_code_prints_is_kept_apart(void **state)
 	static const char log[] = "ERROR a.Main - failed: a.BadException: x\n" JVM(
 		3, f) "Caused by: a.WorseError\n" JVM(4, g) "a.NodeError: x\n" NODE("a", 1);
 	AUTO_PARSED_LOG struct parsed_log parsed = { 0 }, echoed = { 0 };
-	const struct report *trace = &parsed.runtime.printed_trace;
+	const struct report *trace = &parsed.runtime.handled;
 
 	(void)state;
 	assert_int_equal(parsed_log_parse(&parsed, log, strlen(log)), 0);
@@ -268,7 +268,7 @@ static void trace_that_java_code_prints_is_kept_apart(void **state)
 	assert_string_equal(trace->class.name, "bad-exception");
 	assert_string_equal(trace->cause.name, "worse-error");
 	assert_int_equal(parsed_log_parse_output(&echoed, slice_of(log), slice_of(log)), 0);
-	assert_int_equal(echoed.runtime.printed_trace.tool, TOOL_NONE);
+	assert_int_equal(echoed.runtime.handled.tool, TOOL_NONE);
 }
 
 static void report_with_no_place_has_no_token(void **state)
