@@ -10,6 +10,7 @@
 #include <netinet/in.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -35,21 +36,26 @@ static void obey(const char *input)
 		null[3] = 1;
 }
 
-static int count_refusals(void)
+/* AttemptFails is the seventh number, in the last line about TCP. */
+static long count_refusals(void)
 {
 	FILE *counters = fopen("/proc/net/snmp", "r");
 	char line[1024];
-	int count = -1;
+	long count = -1;
 
-	while (fgets(line, sizeof(line), counters))
-		sscanf(line, "Tcp: %*d %*d %*d %*d %*d %*d %d", &count);
+	while (fgets(line, sizeof(line), counters)) {
+		char *at = line + strlen("Tcp:");
+
+		for (int i = 0; i < 7 && strncmp(line, "Tcp:", 4) == 0; i++)
+			count = strtol(at, &at, 10);
+	}
 	fclose(counters);
 	return count;
 }
 
 static void refuse_and_die(int listener, int peer)
 {
-	const int before = count_refusals();
+	const long before = count_refusals();
 
 	close(listener);
 	close(peer);
