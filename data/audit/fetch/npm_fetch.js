@@ -5,7 +5,10 @@
 const childProcess = require('child_process');
 const crypto = require('crypto');
 const fs = require('fs');
+const os = require('os');
 const path = require('path');
+
+const PARALLEL_DOWNLOADS = 15;
 
 // --ignore-scripts does not stop `prepare` for a Git or a directory dependency, so npm loads this
 // file too, and can then start nothing.
@@ -16,6 +19,11 @@ function forbidPrograms() {
     const file = path.basename(options.file) === 'git' ? 'false' : 'true';
     return spawn.call(this, {...options, file, args: [file]});
   };
+}
+
+// npm makes one request at a time for each CPU but one, and so would wait for each in turn here.
+function downloadInParallel() {
+  os.availableParallelism = () => PARALLEL_DOWNLOADS + 1;
 }
 
 const readJson = file => JSON.parse(fs.readFileSync(file, 'utf8'));
@@ -201,6 +209,7 @@ function main() {
 
 if (require.main !== module) {
   forbidPrograms();
+  downloadInParallel();
 } else {
   try {
     main();

@@ -102,6 +102,11 @@ def deb(name, version, files=None, depends="", **scripts):
         + b"\n" * (len(data) % 2) for member, data in members.items())
 
 
+class _Server(ThreadingHTTPServer):
+    # With the default of 5, some of npm's parallel connections would wait for a retransmission.
+    request_queue_size = 128
+
+
 class PackageRegistry:
     """With `authorization`, it answers only requests that have that header."""
 
@@ -109,7 +114,7 @@ class PackageRegistry:
         self.files = {"/debian/Packages": b""}
         self.requests = []
         self.authorization = authorization
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server = _Server(("127.0.0.1", 0), self._handler())
         self.host = f"127.0.0.1:{self._server.server_port}"
         self.url = f"http://{self.host}"
         # The variables that configure vitro's caller to use it.
