@@ -78,11 +78,7 @@ static int list_samples(struct audit_observations *observed)
 				  "memory_bytes", json_integer_or_null(sample->memory_bytes),
 				  "cpu_ms", json_milliseconds(sample->cpu_ns))));
 	}
-	if (vitro_result_usage(observed->result, VITRO_PEAK_MEMORY_BYTES) >= 0)
-		return 0;
-	return observations_add_gap(
-		observed, COVERAGE_PEAK_MEMORY, false,
-		"memory is known only from samples here, which can miss a short peak");
+	return 0;
 }
 
 /* A program counts as missing only if the command failed for want of it. */
