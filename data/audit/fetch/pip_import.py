@@ -88,8 +88,12 @@ def in_order(packages):
                 visit(packages.get(name))
             order.append(package)
 
-    # setuptools cannot be imported after pip.
-    for package in [packages.get("setuptools"), *others]:
+    # setuptools cannot be imported after pip, which one of its extras needs.
+    pip = {packages.get("pip")} - seen
+    seen |= pip
+    visit(packages.get("setuptools"))
+    seen -= pip
+    for package in others:
         visit(package)
     return [*order, root]
 
