@@ -1,5 +1,7 @@
 #include "workflow/audit/fetch/fetch.h"
 
+#include <stdio.h>
+
 #include "base/secrets/mask.h"
 #include "base/text/format.h"
 #include "fs/path.h"
@@ -49,6 +51,15 @@ int fetched_copy_in(const struct fetched *fetched, const struct vitro_sandbox *s
 	if (lseek(fetched->archive, 0, SEEK_SET) < 0)
 		return error_from_errno(err, "cannot read the fetched packages");
 	return vitro_sandbox_unpack(sandbox, fetched->archive, "/tmp", err);
+}
+
+void package_show_progress(const struct vitro_spec *spec, const char *verb,
+			   const struct package_spec *package)
+{
+	char activity[256];
+
+	snprintf(activity, sizeof(activity), "%s %s", verb, package->text);
+	spec_progress(spec, activity);
 }
 
 static int copy_out(const struct fetch *fetch, struct vitro_error *err)
@@ -192,6 +203,7 @@ static int run_round(struct fetch *fetch, struct vitro_error *err)
 	const struct ecosystem *ecosystem = fetched->spec->ecosystem;
 	AUTO_RESULT struct vitro_result *result = NULL;
 
+	package_show_progress(fetch->spec, "fetching", fetched->spec);
 	TRY(run_script(fetch, fetch->sandbox, ecosystem->fetch, fetch->wanted, fetch->request,
 		       &result, err));
 	if (note_refusals(fetch, result) < 0)

@@ -45,3 +45,6 @@ int fetch_package(struct fetched *fetched, const struct vitro_audit *audit,
 /* Puts FETCHED_DIR in another sandbox. */
 int fetched_copy_in(const struct fetched *fetched, const struct vitro_sandbox *sandbox,
 		    struct vitro_error *err);
+/* Tells the spec's progress callback. The caller ends that with spec_progress(spec, NULL). */
+void package_show_progress(const struct vitro_spec *spec, const char *verb,
+			   const struct package_spec *package);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/audit/compare.h"
 #include "workflow/audit/fetch/fetch.h"
 #include "workflow/audit/run.h"
@@ -70,11 +71,12 @@ static int audit_fetched(const struct vitro_audit *audit, struct fetched *fetche
 	command_unset_env(command, &fetched->source.variables);
 	if (audit->is_confined)
 		spec_remove_network(own);
+	package_show_progress(spec, "auditing", fetched->spec);
 	return audit_run_once(audit, fetched, own, command, report, err);
 }
 
-int package_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
-		      const struct vitro_command *command, json_t **report, struct vitro_error *err)
+static int fetch_and_audit(const struct vitro_audit *audit, const struct vitro_spec *spec,
+			   const struct vitro_command *command, json_t **report, struct vitro_error *err)
 {
 	AUTO_SPEC struct vitro_spec *own = spec_derive(spec);
 	AUTO_FETCHED struct fetched new = FETCHED_INIT(&audit->package);
@@ -93,4 +95,13 @@ int package_audit_run(const struct vitro_audit *audit, const struct vitro_spec *
 	}
 	TRY(audit_fetched(audit, &new, own, command, report, err));
 	return old_report && reports_compare(*report, old_report) < 0 ? error_no_memory(err) : 0;
+}
+
+int package_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
+		      const struct vitro_command *command, json_t **report, struct vitro_error *err)
+{
+	const int status = fetch_and_audit(audit, spec, command, report, err);
+
+	spec_progress(spec, NULL);
+	return status;
 }
