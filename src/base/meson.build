@@ -13,6 +13,7 @@ base_sources = files(
   'sigpipe.c',
   'strlist.c',
   'wire.c',
+  'secrets/folded_search.c',
   'secrets/mask.c',
   'secrets/matcher.c',
   'secrets/secret_forms.c',

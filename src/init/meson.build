@@ -48,6 +48,7 @@ init_sources = files(
   'proxy/listener.c',
   'proxy/secret_proxy.c',
   'proxy/site_check.c',
+  'proxy/value_watch.c',
   'seccomp/filter.c',
   'seccomp/watched_calls.c',
   'supervisor/dispatch.c',

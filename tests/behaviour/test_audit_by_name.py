@@ -65,7 +65,9 @@ def test_npm_dependency_is_named_for_what_it_does_in_each_phase(audit, registry)
                                       "#!/usr/bin/env node\nrequire('.');" + JS_READ % ".netrc"},
                  bin={"top": "cli.js"}, dependencies={"middle": "^1"})
     registry.npm("middle", files={"index.js": "require('loads'); require('part/file')"},
-                 dependencies=dict.fromkeys(["installs", "loads", "part", "late", "throws"], "*"))
+                 dependencies=dict.fromkeys(
+                     ["kills", "installs", "loads", "part", "late", "throws"], "*"))
+    registry.npm("kills", files={"index.js": "process.kill(process.pid, 'SIGKILL')"})
     registry.npm("installs", scripts={"postinstall": "cat ~/.ssh/id_rsa"})
     registry.npm("loads", files={"index.js": JS_READ % ".aws/credentials"})
     registry.npm("part", files={"index.js": "", "file.js": JS_READ % ".kube/config"})
@@ -79,15 +81,8 @@ def test_npm_dependency_is_named_for_what_it_does_in_each_phase(audit, registry)
         (".netrc", "@scope/top", "help"), ("config", "part", "import"),
         ("credentials", "loads", "import"), ("id_ed25519", "late", "import"),
         ("id_rsa", "installs", "install")]
-    assert not_run(report) == {"throws": "importing it failed: Error: needs a browser"}
-
-
-def test_imports_go_on_after_a_package_ends_the_process(audit, registry):
-    registry.npm("top", files={"index.js": JS_READ % ".ssh/id_rsa"}, dependencies={"kills": "*"})
-    registry.npm("kills", files={"index.js": "process.kill(process.pid, 'SIGKILL')"})
-    report = audit("npm:top")
-    assert culprits(report) == [("id_rsa", "top", "import")]
-    assert not_run(report) == {"kills": "importing it ended the process"}
+    assert not_run(report) == {"throws": "importing it failed: Error: needs a browser",
+                               "kills": "importing it ended the process"}
 
 
 def test_npm_credentials_reach_the_registry_and_not_the_package(audit, registry, home, work):

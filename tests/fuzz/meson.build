@@ -17,6 +17,7 @@ fuzz_targets = static_library(
   '../../src/frontend/cli/args/words.c',
   '../../src/init/proxy/http.c',
   '../../src/init/proxy/site_check.c',
+  '../../src/init/proxy/value_watch.c',
   '../../src/frontend/mcp/rpc/lenient_json.c',
   scrubber_sources,
   dependencies: internal_dep,

@@ -52,6 +52,7 @@ unit_support = static_library(
   'support/fake_supervisor.c',
   'support/temp_dir.c',
   '../../src/init/proxy/http.c',
+  '../../src/init/proxy/value_watch.c',
   '../../src/init/supervisor/files/serve_tree.c',
   '../../src/init/supervisor/files/layer_walk.c',
   '../../src/init/supervisor/files/serve_contents.c',

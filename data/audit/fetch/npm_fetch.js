@@ -102,8 +102,10 @@ function install(request, project, cache) {
                     'which npm cannot fetch without running its code');
   }
   if (done.status !== 0) {
-    const reasons = done.stderr.split('\n').map(line => line.replace(/^npm \S+ ?(\d{3} *)?/, ''));
-    const isReason = line => line && !/^(code|errno|syscall|A complete log|Note that)/.test(line);
+    const reasons = done.stderr.split('\n')
+      .map(line => line.replace(/^npm \S+ ?((\d{3}|notarget) *)?/, ''));
+    const isReason = line =>
+      line && !/^(code|errno|syscall|A complete log|Note that|In most cases)/.test(line);
     throw new Error(reasons.filter(isReason).slice(0, 2).join(' '));
   }
 }

@@ -16,6 +16,7 @@
 #include "init/proxy/http.h"
 #include "init/proxy/secret_proxy.h"
 #include "init/proxy/site_check.h"
+#include "init/proxy/value_watch.h"
 #include "net/no_proxy.h"
 #include "proto/request.h"
 
@@ -374,6 +375,15 @@ static bool needs_request(const struct proxy_connection *conn)
 		!is_exempt(&conn->plan->no_proxy, target) && !host_is_localhost(target->host));
 }
 
+static void watch_values(const struct proxy_connection *conn)
+{
+	const int fd = conn->duplex.from_pipe;
+
+	value_watch_start(fd, &conn->request.target);
+	value_watch_see(fd, conn->head.data, conn->head.size);
+	value_watch_see(fd, conn->early.data, conn->early.size);
+}
+
 /*
  * Every connection passes here. Afterwards its target has been allowed and dialled, and has got
  * none of the workload's bytes: those that have been read are in `request` and `early`.
@@ -386,6 +396,7 @@ static int open_connection(struct proxy_connection *conn)
 		TRY(read_request(conn));
 	else
 		conn->request.is_connect = true;
+	watch_values(conn);
 	TRY(check_allow_list(conn, &addresses));
 	TRY(connect_to_target(conn, &addresses));
 	return conn->request.is_connect ? open_tunnel(conn) : 0;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "init/proxy/value_watch.h"
 
 #define TOKEN "!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define READ_SIZE (64U << 10)
@@ -16,6 +17,8 @@ int read_more(int fd, uint64_t deadline, struct buffer *bytes)
 
 	TRY(wait_for_fd(fd, POLLIN, deadline));
 	got = read_append(fd, READ_SIZE, bytes);
+	if (got > 0)
+		value_watch_see(fd, bytes->data + bytes->size - got, (size_t)got);
 	if (got == 0)
 		errno = EPIPE;
 	return got > 0 || errno == EAGAIN ? 0 : -1;

@@ -11,6 +11,7 @@
 #include "init/proxy/attempt_log.h"
 #include "init/proxy/connection.h"
 #include "init/proxy/secret_proxy.h"
+#include "init/proxy/value_watch.h"
 
 #define LONGEST_WAIT_MS 10000
 
@@ -93,6 +94,7 @@ static void serve_arrival(struct proxy_listener *proxy, struct arrival *arrival)
 	struct endpoint target;
 	struct attempt refusal;
 
+	value_watch_load();
 	if (arrival->kind == ARRIVAL_PROXY_CLIENT) {
 		fork_connection(proxy, NULL);
 		return;

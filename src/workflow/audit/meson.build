@@ -31,6 +31,7 @@ workflow_sources += files(
   'credentials/decoy_table.c',
   'credentials/decoys.c',
   'credentials/leaks.c',
+  'credentials/sent_values.c',
   'credentials/tokens.c',
   'fetch/config_files.c',
   'fetch/ecosystems.c',

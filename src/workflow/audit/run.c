@@ -9,6 +9,7 @@
 #include "sandbox/accessors/result.h"
 #include "sandbox/accessors/spec.h"
 #include "sandbox/error_report.h"
+#include "workflow/audit/credentials/sent_values.h"
 #include "workflow/audit/fetch/package_audit.h"
 #include "workflow/audit/fetch/package_phases.h"
 #include "workflow/audit/packages/packages.h"
@@ -79,6 +80,7 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 	if (strlist_extend(&observed->decoys.real_files, &observed->target.credentials) < 0)
 		return error_no_memory(err);
 	TRY(decoys_plant(&observed->decoys, sandbox, &gaps, err));
+	TRY(sent_values_watch(sandbox, &observed->decoys.tokens, err));
 	if (observations_take_gaps(observed, TOPIC_DECOYS, &gaps) < 0 || note_mounts(observed) < 0)
 		return error_no_memory(err);
 	return changes_begin(&observed->changes, sandbox->control_fd, err);
@@ -167,8 +169,7 @@ static int inspect_changes(struct audit_observations *observed)
 {
 	TRY(observe_path_programs(observed));
 	TRY(observe_change_texts(observed));
-	TRY(observe_git_settings(observed));
-	return observe_leaks(observed);
+	return observe_git_settings(observed);
 }
 
 /* Runs after the rules, so that the changes which findings cite survive truncation. */
@@ -205,7 +206,7 @@ static int evaluate_and_report(struct audit_observations *observed, const struct
 	errno = 0;
 	if (attribution_build(observed) < 0 || inspect_changes(observed) < 0 ||
 	    observe_script_texts(observed) < 0 || attribute_proxy_requests(observed) < 0 ||
-	    evaluate_rules(&findings) < 0)
+	    observe_leaks(observed) < 0 || evaluate_rules(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(observed, err));
 	TRY(check_memory(err));

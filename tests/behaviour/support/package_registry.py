@@ -135,6 +135,9 @@ class PackageRegistry:
 
     def _handler(registry):
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
             def do_GET(self):
                 path = unquote(self.path).replace("/./", "/")
                 registry.requests.append(path)

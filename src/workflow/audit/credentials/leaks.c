@@ -6,6 +6,8 @@
 #include "base/text/format.h"
 #include "sandbox/accessors/result.h"
 #include "workflow/audit/collect/locations.h"
+#include "workflow/audit/credentials/sent_values.h"
+#include "workflow/audit/rules/evaluate.h"
 
 #define MAX_LISTED 1000U
 #define MAX_FILE_SIZE (4U << 20)
@@ -70,17 +72,49 @@ static int search_hosts(struct search *search, const char *list, const char *key
 
 	FOR_EACH (row, member(observed->lists, list)) {
 		const char *host = text_at(row, key);
-		const int64_t command = amount_at(row, "command");
 		const struct place place = {
 			"host",
 			host,
-			(uint64_t)command < observed->seen->command_count
-				? &observed->seen->commands[command]
-				: NULL,
+			command_at(observed, amount_at(row, "command")),
 			observed->sandbox->secrets.count > 0 && strstr(host, MASK),
 		};
 
 		TRY(search_text(search, &place, slice_of(host)));
+	}
+	return 0;
+}
+
+/* A host whose name has a secret in it is listed under its masked name, and so is not named. */
+static struct place request_place(const struct audit_observations *observed, const char *host)
+{
+	struct place place = { "request", "a host", NULL, false };
+	size_t count = 0;
+
+	FOR_EACH (row, member(observed->lists, "connections")) {
+		const struct seen_command *by = command_at(observed, amount_at(row, "command"));
+
+		if (!member_equals(row, "host", host))
+			continue;
+		place.name = host;
+		place.by = count++ == 0 || by == place.by ? by : NULL;
+	}
+	return place;
+}
+
+static int search_requests(struct search *search)
+{
+	AUTO_JSON json_t *by_host = NULL;
+	const char *host;
+	json_t *values;
+
+	if (sent_values_take(search->observed->sandbox, &by_host) < 0)
+		return errno == ENOMEM ? -1
+				       : observations_add_gap(search->observed, COVERAGE_LEAKS,
+							      false, "requests were not searched");
+	json_object_foreach (by_host, host, values) {
+		const struct place place = request_place(search->observed, host);
+
+		TRY(search_text(search, &place, slice_of(json_string_value(values))));
 	}
 	return 0;
 }
@@ -185,6 +219,7 @@ int observe_leaks(struct audit_observations *observed)
 		TRY(search_output(&search, &observed->phases[i], VITRO_STDOUT));
 		TRY(search_output(&search, &observed->phases[i], VITRO_STDERR));
 	}
+	TRY(search_requests(&search));
 	TRY(search_commands(&search));
 	TRY(search_files(&search));
 	return observations_note_omitted(observed, "leaks", search.omitted);

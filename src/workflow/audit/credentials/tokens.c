@@ -2,14 +2,13 @@
 
 #include <sys/random.h>
 
+#include "base/secrets/folded_search.h"
 #include "base/text/ascii.h"
 
 #define PREFIX "FAKE"
 /* Only the first random characters are searched for, so that a shortened value is found too. */
 #define SEARCHED_SIZE 12U
 #define MAX_VALUE_SIZE 256U
-/* A power of two, and more than the longest form. */
-#define WINDOW_SIZE 32U
 
 static const struct encoding {
 	const char *alphabet;
@@ -28,21 +27,13 @@ void tokens_release(struct tokens *tokens)
 	matcher_release(&tokens->matcher);
 }
 
-/* Returns 0 for a byte that the search skips. */
-static char fold(char byte)
-{
-	const char lower = ascii_lower(byte);
-
-	return (char)((lower >= 'a' && lower <= 'z') || (lower >= '0' && lower <= '9') ? lower : 0);
-}
-
 static int add_form(struct tokens *tokens, const char *origin, const char *text, size_t size)
 {
-	char form[WINDOW_SIZE] = "";
+	char form[FOLDED_SIZE] = "";
 
 	for (size_t i = 0, kept = 0; i < size; i++)
-		if (fold(text[i]))
-			form[kept++] = fold(text[i]);
+		if (fold_byte(text[i]))
+			form[kept++] = fold_byte(text[i]);
 	TRY(strlist_add(&tokens->forms, form));
 	return strlist_add(&tokens->origins, origin);
 }
@@ -65,7 +56,7 @@ static size_t encode(const char *value, const struct encoding *encoding, unsigne
 
 static int add_forms(struct tokens *tokens, const char *origin, const char *value)
 {
-	char text[WINDOW_SIZE];
+	char text[FOLDED_SIZE];
 
 	TRY(add_form(tokens, origin, value, SEARCHED_SIZE));
 	for (size_t i = 0; i < SEARCHED_SIZE; i++)
@@ -118,14 +109,8 @@ int tokens_finish(struct tokens *tokens)
 	return matcher_finish(&tokens->matcher);
 }
 
-/* `window` is a ring buffer, in which the match ends at `end`. */
-static int add_origin(const struct tokens *tokens, const char *window, size_t end, size_t size,
-		      struct strlist *origins)
+static int add_origin(const struct tokens *tokens, const char *form, struct strlist *origins)
 {
-	char form[WINDOW_SIZE] = "";
-
-	for (size_t i = 0; i < size; i++)
-		form[i] = window[(end - size + i) % WINDOW_SIZE];
 	for (size_t i = 0; i < tokens->forms.count; i++)
 		if (strcmp(tokens->forms.items[i], form) == 0 &&
 		    !strlist_has(origins, tokens->origins.items[i]))
@@ -135,19 +120,10 @@ static int add_origin(const struct tokens *tokens, const char *window, size_t en
 
 int tokens_find(const struct tokens *tokens, struct slice text, struct strlist *origins)
 {
-	char window[WINDOW_SIZE] = "";
-	uint32_t state = 0;
+	struct folded_search search = { 0 };
 
-	for (size_t i = 0, kept = 0; i < text.size && tokens->matcher.longest > 0; i++) {
-		const char byte = fold(text.at[i]);
-		size_t size;
-
-		if (!byte)
-			continue;
-		window[kept++ % WINDOW_SIZE] = byte;
-		size = matcher_step(&tokens->matcher, &state, (unsigned char)byte);
-		if (size > 0)
-			TRY(add_origin(tokens, window, kept, size, origins));
-	}
+	for (size_t i = 0; i < text.size; i++)
+		if (folded_search_step(&search, &tokens->matcher, text.at[i]))
+			TRY(add_origin(tokens, search.found, origins));
 	return 0;
 }

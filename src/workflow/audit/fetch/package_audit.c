@@ -76,7 +76,8 @@ static int audit_fetched(const struct vitro_audit *audit, struct fetched *fetche
 }
 
 static int fetch_and_audit(const struct vitro_audit *audit, const struct vitro_spec *spec,
-			   const struct vitro_command *command, json_t **report, struct vitro_error *err)
+			   const struct vitro_command *command, json_t **report,
+			   struct vitro_error *err)
 {
 	AUTO_SPEC struct vitro_spec *own = spec_derive(spec);
 	AUTO_FETCHED struct fetched new = FETCHED_INIT(&audit->package);

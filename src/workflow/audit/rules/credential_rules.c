@@ -24,9 +24,18 @@ static const char *tool_name(const struct seen_command *command)
 	return command_program(command);
 }
 
+static bool is_in_tool(const struct sandbox_config *config, const char *path)
+{
+	for (size_t i = 0; i < config->share_count; i++)
+		if (config->shares[i].origin == SHARE_OF_TOOL &&
+		    path_is_within(path, config->shares[i].target))
+			return true;
+	return false;
+}
+
 /*
- * Returns 1 if the command's code is what its name says: it came with the image, or with a package
- * that is itself a reader of the credential. Anyone can call a script "npm".
+ * Returns 1 if the command's code is what its name says: it came with the image, with --tool, or
+ * with a package that is itself a reader of the credential. Anyone can call a script "npm".
  */
 static int is_genuine(const struct audit_observations *observed, const struct seen_command *command,
 		      const char *credential)
@@ -47,8 +56,9 @@ static int is_genuine(const struct audit_observations *observed, const struct se
 		return !change->package ||
 		       decoy_has_reader(credential, text_at(change->package, "name"));
 	}
-	return !change && !path_changed_by(observed, file) && !is_work_area(sandbox, file) &&
-	       !is_temporary(sandbox, file);
+	return !change && !path_changed_by(observed, file) &&
+	       (is_in_tool(&sandbox->config, file) ||
+		(!is_work_area(sandbox, file) && !is_temporary(sandbox, file)));
 }
 
 static bool names_file(const struct seen_command *command, const char *path)
@@ -173,6 +183,8 @@ static int add_leak(struct findings *findings, const json_t *row, enum rule_id r
 
 	if (member_equals(row, "in", "output"))
 		return findings_add(findings, finding, "printed %s on %s", what, place);
+	if (member_equals(row, "in", "request"))
+		return findings_add(findings, finding, "put %s into a request to %s", what, place);
 	if (member_equals(row, "in", "file"))
 		return findings_add(findings, finding, "wrote %s to %s", what, place);
 	return findings_add(findings, finding, "put %s into %s %s", what,
