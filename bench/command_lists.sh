@@ -46,7 +46,7 @@ npm)
         const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1])))
         for (const name of require(root + "/lib/utils/cmd-list.js").commands) {
             console.log("command", name)
-            for (const flag of require(root + "/lib/commands/" + name).params ?? [])
+            for (const flag of require(root + "/lib/npm.js").cmd(name).params ?? [])
                 console.log("flag", "--" + flag, name)
         }' "$(command -v npm)"
     ;;
@@ -62,7 +62,7 @@ busybox) busybox --list | commands ;;
 gpg) gpg --dump-options | flags ;;
 curl) grep -o '^ *[-{][^'\'']*' /usr/share/zsh/vendor-completions/_curl | tr '{},' ' ' | flags ;;
 rg) grep -o 'opts=".*"' /usr/share/bash-completion/completions/rg | tr '"' ' ' | flags ;;
-go | apt-get | gio) from_fish '' | commands ;;
+go | apt-get | gio | svn) from_fish '' | commands ;;
 ip) ip help 2>&1 | sed -n '/OBJECT :=/,/}/p' | tr -d '{|}' | sed 's/where//' | commands ;;
 apt) sed -n '/COMMANDS=(/,/)/p' /usr/share/bash-completion/completions/apt | grep -o '"[^"]*"' | tr -d '"' | commands ;;
 systemctl)
@@ -70,9 +70,13 @@ systemctl)
         sed '1d; s/.*=//' | tr -d "'" | commands
     from_getopt
     ;;
-docker | podman | skopeo) from_cobra ;;
+podman | restic | skopeo) from_cobra ;;
+docker)
+    from_fish '' | commands
+    from_cobra
+    ;;
 ctr) ctr --generate-bash-completion | commands ;;
-pip | meson | flask) from_python ;;
-ssh | jq | zstd | objdump) from_fish - | flags ;;
+pip | pipx | meson | flask) from_python ;;
+ssh | jq | zstd | objdump | rsync | unzip) from_fish - | flags ;;
 *) from_getopt ;;
 esac

@@ -13,9 +13,11 @@ from .figures import Figure
 from .workspace import BenchError, Workspace, output_of
 
 PROGRAMS = """apt apt-get busybox cargo ctr curl docker flask gio git go gpg grep ip journalctl jq
-meson npm objdump openssl perf pip rg skopeo ssh systemctl tar tmux wget zstd""".split()
+meson npm objdump openssl perf pip pipx restic rg rsync skopeo ssh svn systemctl tar tmux unzip wget
+zstd""".split()
 PATH = "/usr/bin:/usr/sbin:/usr/local/go/bin"
 GOAL = 0.95
+MIN_PROGRAMS = 20
 
 # A command's path, and the name of a subcommand or a flag in it.
 Item = tuple[str, str]
@@ -111,14 +113,23 @@ def _print_items(label: str, items: list[Item]) -> None:
         print(label, *(" ".join(item).strip() for item in items), sep=", ", file=sys.stderr)
 
 
+def _installed_programs() -> dict[str, list[str]]:
+    """Maps each to its flags for the sandbox."""
+    chosen = os.environ.get("VITRO_BENCH_PROGRAMS", "").split()
+    programs = {program: flags for program in chosen or PROGRAMS
+                if (flags := _sandbox_flags(program))}
+    absent = " ".join(program for program in chosen or PROGRAMS if program not in programs)
+    if not chosen and len(programs) < MIN_PROGRAMS:
+        raise BenchError(f"it needs {MIN_PROGRAMS} programs; install some of: {absent}")
+    if absent:
+        print(f"bench/run: not installed: {absent}", file=sys.stderr)
+    return programs
+
+
 def command_recall(workspace: Workspace) -> Iterator[Figure]:
     totals = {"commands": Score(), "flags": Score()}
     overclaimed = []
-    for program in os.environ.get("VITRO_BENCH_PROGRAMS", "").split() or PROGRAMS:
-        flags = _sandbox_flags(program)
-        if flags is None:
-            print(f"bench/run: {program} is not installed", file=sys.stderr)
-            continue
+    for program, flags in _installed_programs().items():
         commands, listed = _own_lists(workspace, program, flags)
         report = json.loads(output_of(["sh", "-c", 'exec "$@" 2>/dev/null', "sh", workspace.vitro,
                                        "probe", "--json", *flags,

@@ -42,6 +42,9 @@ def main(program: str) -> None:
         commands = importlib.import_module("pip._internal.commands")
         for name in commands.commands_dict:
             show_optparse(name, commands.create_command(name).parser)
+    elif program == "pipx":
+        parser = importlib.import_module("pipx.main").get_command_parser()
+        show_argparse("", parser[0] if isinstance(parser, tuple) else parser)
     elif program == "meson":
         mesonmain = importlib.import_module("mesonbuild.mesonmain")
         show_argparse("", mesonmain.CommandLineParser().parser)

@@ -14,6 +14,7 @@ HEADER = "X-Vitro-Route"
 TABLE = "/.vitro-routes"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 OTHER_KIND = "it is an application of another kind"
+INFERRED_METHODS = "its view declares no methods, so it may handle more than were tried"
 UUID = "00000000-0000-4000-8000-000000000001"
 
 
@@ -219,8 +220,8 @@ def patch_starlette(applications: Any) -> None:
 
 # ---- Django ----
 
-def django_methods(view: Any) -> set[str]:
-    """Django's table has no methods, so they come from the view's class, decorators or code."""
+def django_declared_methods(view: Any) -> set[str] | None:
+    """Django's table has no methods, but a view's class or decorator may have."""
     kind = getattr(view, "view_class", None) or getattr(view, "cls", None)
     if getattr(view, "actions", None):
         return {name.upper() for name in view.actions}
@@ -229,11 +230,17 @@ def django_methods(view: Any) -> set[str]:
     if kind:
         return {name for name in METHODS
                 if name.lower() in kind.http_method_names and hasattr(kind, name.lower())}
-    words: set[Any] = set()
     while hasattr(view, "__code__"):
         cells = dict(zip(view.__code__.co_freevars, view.__closure__ or ()))
         if "request_method_list" in cells:
             return set(cells["request_method_list"].cell_contents)
+        view = getattr(view, "__wrapped__", None)
+    return None
+
+
+def django_inferred_methods(view: Any) -> set[str]:
+    words: set[Any] = set()
+    while hasattr(view, "__code__"):
         if not hasattr(view, "__wrapped__"):
             for constant in (*view.__code__.co_consts, *view.__code__.co_names):
                 words.update(constant if isinstance(constant, (tuple, frozenset)) else [constant])
@@ -266,9 +273,13 @@ def patch_django(base: Any) -> None:
     def table() -> Any:
         from django.http import HttpResponse
         from django.urls import get_resolver
-        routes = [entry(regexes, django_methods(view))
-                  for view, regexes in django_routes(get_resolver().url_patterns, ["/"])]
-        return HttpResponse(encode_table("django", routes, []))
+        routes, gaps = [], []
+        for view, regexes in django_routes(get_resolver().url_patterns, ["/"]):
+            methods = django_declared_methods(view)
+            routes.append(entry(regexes, methods or django_inferred_methods(view)))
+            if not methods:
+                gaps.append((routes[-1]["path"], INFERRED_METHODS))
+        return HttpResponse(encode_table("django", routes, gaps))
 
     def with_header(request: Any, response: Any) -> Any:
         response[HEADER] = header_value(django_template, request)

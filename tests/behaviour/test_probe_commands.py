@@ -81,6 +81,8 @@ def test_skipped_command_is_listed_but_never_called(explore):
     (PLAIN + r"\nRun tool help advanced for the rest.\n", "lists no command"),
     (PLAIN + r"  +x  Trace\n", "not understood"),
     (PLAIN + r"  -n  Unless --force is given\n", "--force"),
+    (PLAIN + r"\nFirst run `tool init`.\n", "no list has: init"),
+    (r"Usage: tool HOST ACTION\n", "place for a command"),
     (r"Usage: tool [command [flags]]\n", "place for a command"),
     (r"Usage: tool FILE\n\nCommands:\n  mute  Has no help\n", "no help"),
 ])
@@ -97,6 +99,16 @@ def test_manual_page_and_declared_completions_are_read(explore):
         "share/zsh/site-functions/_tool": "_arguments '--zsh[one more]'\n"})
     assert flags_of(record) == {("", "-o", "--out"), ("", "--depth"), ("", "--fish"), ("", "--zsh")}
     assert record["complete"]
+
+
+def test_manual_page_that_was_not_read_or_names_more_keeps_the_report_incomplete(explore):
+    record = explore(f"test \"$*\" = --help && printf '{PLAIN}'", files={
+        "bin/tool-other": "", "share/man/man1/tool-other.1": MANUAL,
+        "share/man/man1/tool.1": MANUAL + "It undoes \\-\\-flat.\n",
+        "share/man/man1/tool-extra.1": MANUAL})
+    assert [entry["what"] for entry in record["unexplored"]] == [
+        "tool", "/opt/t/share/man/man1/tool-extra.1"]
+    assert record["unexplored"][0]["why"].endswith("--flat")
 
 
 @pytest.mark.tools

@@ -86,4 +86,6 @@ def test_django_gets_its_csrf_token_in_a_form_and_in_a_header(explore):
         "/polls/{number}/vote/": ["POST"]}
     assert statuses(record, "POST", "/polls/7/vote/") == [200]
     assert statuses(record, "DELETE", "/polls/archive/1111/") == [204]
-    assert record["complete"] and "POLLS_KEY" in record["environment"]
+    assert {gap["what"] for gap in record["unexplored"]} == {"/", "/polls/"}
+    assert all("declares no methods" in gap["why"] for gap in record["unexplored"])
+    assert "POLLS_KEY" in record["environment"]

@@ -18,6 +18,7 @@ workflow_sources += files(
   'cli/hidden_flags.c',
   'cli/installed_files.c',
   'cli/invalid_calls.c',
+  'cli/mentions.c',
   'cli/program.c',
   'cli/read_help.c',
   'cli/requests.c',

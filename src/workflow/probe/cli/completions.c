@@ -7,7 +7,10 @@
 #include "workflow/probe/call.h"
 #include "workflow/probe/cli/explorer.h"
 
-#define MAX_ASKED 200
+#define MAX_ASKED 300
+/* A script may call the program for each answer. */
+#define BUDGET_MS 8000
+#define MIN_ASKED 16
 #define MAX_OUTPUT (4U << 20)
 
 static bool is_flag_of_subcommand(const struct cli_explorer *explorer,
@@ -36,8 +39,7 @@ static int add_offers(const struct cli_explorer *explorer, struct node *node,
 
 static bool is_asked(const struct node *node)
 {
-	return node->depth == 0 || (node->depth == 1 && node->source != SOURCE_OWN &&
-				    !node->is_skipped && node_is_command(node));
+	return node->depth == 0 || (node->depth == 1 && !node->is_skipped && node_is_command(node));
 }
 
 /* ---- bash ---- */
@@ -61,14 +63,36 @@ static int read_bash_output(const struct cli_explorer *explorer, const struct st
 	return has_answered;
 }
 
+static size_t count_asked(const struct cli_explorer *explorer)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < explorer->count; i++)
+		count += is_asked(explorer->nodes[i]);
+	return count;
+}
+
+/* If not all can be asked about, only those without help are. Returns whether any is left out. */
 static int make_bash_arguments(const struct cli_explorer *explorer, struct strlist *arguments)
 {
+	const size_t wanted = count_asked(explorer);
+	const bool asks_all =
+		wanted <= MIN_ASKED ||
+		(wanted <= MAX_ASKED && wanted <= requests_affordable(explorer, BUDGET_MS));
+	size_t asked = 0;
+
 	TRY(strlist_add_all(arguments, WORDS("-c", DATA_COMPLETE, explorer->program)));
-	for (size_t i = 0; i < explorer->count && arguments->count < MAX_ASKED; i++)
-		if (is_asked(explorer->nodes[i]))
-			TRY(strlist_add(arguments, explorer->nodes[i]->path));
+	for (size_t i = 0; i < explorer->count && asked < MAX_ASKED; i++) {
+		const struct node *node = explorer->nodes[i];
+
+		if (is_asked(node) && (asks_all || i == 0 || node->source != SOURCE_OWN)) {
+			TRY(strlist_add(arguments, node->path));
+			asked++;
+		}
+	}
 	TRY(strlist_add(arguments, "--"));
-	return strlist_extend(arguments, &explorer->session->target.command);
+	TRY(strlist_extend(arguments, &explorer->session->target.command));
+	return asked < wanted;
 }
 
 /* Returns whether the script offered anything. */
@@ -91,14 +115,18 @@ static int run_bash_script(struct cli_explorer *explorer, const struct buffer *s
 	};
 	AUTO_FREE char *path = NULL;
 	const char *output;
-	int has_answered;
+	int has_answered, is_partial;
 	size_t size;
 
 	TRY(probe_session_find_program(explorer->session, "bash", &path, err));
 	if (!path)
 		return 0;
-	if (strlist_add(&bash, path) < 0 || make_bash_arguments(explorer, &arguments) < 0)
+	if (strlist_add(&bash, path) < 0 ||
+	    (is_partial = make_bash_arguments(explorer, &arguments)) < 0)
 		return error_no_memory(err);
+	if (is_partial)
+		TRY(explorer_unexplored(explorer, "", err,
+					"its completions were not asked about every subcommand"));
 	TRY(call_run(explorer->session, &call, &result, err));
 	if (!result)
 		return 0;

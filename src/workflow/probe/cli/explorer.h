@@ -67,13 +67,17 @@ struct cli_explorer {
 
 	struct strlist prefixes; /* under which its manual pages and completions may be */
 	struct strlist manuals;
+	struct strlist manuals_read;
+	enum help_source help_command_shows; /* what `help NAME` has given where NAME has a page */
 	unsigned tries[MAX_DEPTH + 1][SPELLING_COUNT];
 	unsigned successes[SPELLING_COUNT];
 	unsigned tested;    /* a bit for each spelling that was tried with a made-up command */
 	unsigned rejecting; /* and for each at which the program said so */
 	uint64_t help_ms;   /* how long the first call took */
-	unsigned timeouts;  /* in a row */
-	bool has_loaded;    /* some call has got past its imports */
+	uint64_t cpu_ms;    /* of all the answers */
+	uint64_t answers;
+	unsigned timeouts; /* in a row */
+	bool has_loaded;   /* some call has got past its imports */
 };
 
 /* ---- requests.c ---- */
@@ -112,6 +116,8 @@ int requests_add(struct requests *requests, struct node *node, const char *purpo
  */
 int requests_run(struct cli_explorer *explorer, const struct requests *requests,
 		 answer_handler *handle, void *context, struct vitro_error *err);
+/* Estimates how many calls fit in that much CPU time. */
+size_t requests_affordable(const struct cli_explorer *explorer, uint64_t cpu_ms);
 int split_words(const char *text, struct strlist *words);
 
 /* ---- tree.c ---- */
@@ -161,12 +167,20 @@ int explore_invalid_calls(struct cli_explorer *explorer, struct vitro_error *err
 /* Puts the commands and flags in the session, with whatever shows that there are more. */
 int report_findings(struct cli_explorer *explorer, struct vitro_error *err);
 
+/* ---- mentions.c ---- */
+
+/* Records the flags and commands that a node's help mentions and the report lacks. */
+int check_mentions(const struct cli_explorer *explorer, const struct node *node,
+		   struct vitro_error *err);
+
 /* ---- installed_files.c ---- */
 
 int find_installed_files(struct cli_explorer *explorer, struct vitro_error *err);
 /* Adds NAME as a possible command for each manual page or helper program called PROGRAM-NAME. */
 int guess_from_files(struct cli_explorer *explorer, struct vitro_error *err);
 int read_manual(struct cli_explorer *explorer, struct node *node, struct vitro_error *err);
+/* Records each manual page of the program that belongs to no known command. */
+int check_manuals(const struct cli_explorer *explorer, struct vitro_error *err);
 /* Reads the first file that exists of `patterns`, in which * is the program. Returns whether one
  * does. */
 int read_installed_file(struct cli_explorer *explorer, const char *const *patterns,

@@ -2,7 +2,6 @@
 #include "workflow/probe/cli/explorer.h"
 
 #define MAX_FLAGS 50000
-#define MAX_NAMED 8
 
 static json_t *masked(const struct probe_session *session, const struct buffer *text)
 {
@@ -37,72 +36,6 @@ static int add_flag(struct probe_session *session, const struct node *node,
 			  "description", masked(session, &flag->description)));
 }
 
-static bool is_within(const struct node *node, const struct node *above)
-{
-	while (node && node != above)
-		node = node->parent;
-	return node;
-}
-
-/* Collects the flags that the help of a node can mean: its own, and those above and below it. */
-static json_t *flags_in_reach(const struct cli_explorer *explorer, const struct node *node)
-{
-	AUTO_JSON json_t *names = json_object();
-
-	for (size_t i = 0; i < explorer->count && names; i++) {
-		const struct node *other = explorer->nodes[i];
-
-		if (other->help.flags.index && (is_within(node, other) || is_within(other, node)) &&
-		    json_object_update(names, other->help.flags.index) < 0)
-			return NULL;
-	}
-	return take_pointer(&names);
-}
-
-/* -vv and -j4 are uses of -v and -j. */
-static bool is_known_flag(const json_t *names, const char *name)
-{
-	bool is_cluster = name[1] != '-';
-
-	for (const char *at = name + 1; *at && !is_one_of(*at, DIGITS) && is_cluster; at++)
-		is_cluster = json_object_get(names, (char[]){ '-', *at, '\0' });
-	return is_cluster || json_object_get(names, name) ||
-	       help_word_in(slice_of(name), "--help -h");
-}
-
-/* As -a is in "help -a". */
-static bool is_in_pointer(const struct cli_explorer *explorer, const char *name)
-{
-	for (size_t i = 0; i < explorer->pointer_count; i++)
-		if (strcmp(help_last_word(explorer->pointers[i].words), name) == 0)
-			return true;
-	return false;
-}
-
-static int check_mentions(const struct cli_explorer *explorer, const struct node *node,
-			  struct vitro_error *err)
-{
-	const struct help_list *mentions = &node->help.mentions;
-	AUTO_JSON json_t *names = flags_in_reach(explorer, node);
-	AUTO_BUFFER struct buffer list = { 0 };
-	size_t count = 0;
-
-	if (!names)
-		return error_no_memory(err);
-	for (size_t i = 0; i < mentions->count; i++) {
-		const char *name = mentions->entries[i].names.items[0];
-
-		if (!is_known_flag(names, name) && !is_in_pointer(explorer, name) &&
-		    ++count <= MAX_NAMED &&
-		    buffer_printf(&list, "%s%s", list.size ? ", " : "", name) < 0)
-			return error_no_memory(err);
-	}
-	return count == 0 ? 0
-			  : explorer_unexplored(explorer, node->path, err,
-						"flags are mentioned that no list has: %s%s",
-						list.data, count > MAX_NAMED ? " and more" : "");
-}
-
 /* Returns why there may be more to a command, or NULL. */
 static const char *find_gap(const struct node *node)
 {
@@ -111,7 +44,8 @@ static const char *find_gap(const struct node *node)
 
 	if (node->is_skipped)
 		return "it matches --skip";
-	if (help->commands.is_full || help->flags.is_full || help->mentions.is_full)
+	if (help->commands.is_full || help->flags.is_full || help->mentions.is_full ||
+	    help->calls.is_full)
 		return "it has more commands or flags than are listed for one command";
 	if (node->is_rejected)
 		return "the help lists it, but the program does not know it";
@@ -123,7 +57,8 @@ static const char *find_gap(const struct node *node)
 		return "it shows a manual page that was not read";
 	if (node->names_manual && !node->has_manual)
 		return "its help refers to a manual page that is not installed";
-	if (help->takes_command && !node_has_commands(node) && !is_builtin)
+	if ((help->takes_command || help->may_take_command) && !node_has_commands(node) &&
+	    !is_builtin)
 		return "its usage has a place for a command, but none is listed";
 	if (help->takes_flags && help->flags.count == 0 && !is_builtin)
 		return "its usage has a place for flags, but none is listed";
@@ -146,7 +81,7 @@ static int check_command(const struct cli_explorer *explorer, const struct node 
 					"%zu line%s of its help %s not understood, such as: %.200s",
 					unclear->count, unclear->count == 1 ? "" : "s",
 					unclear->count == 1 ? "was" : "were", unclear->items[0]));
-	return node->help.mentions.count > 0 ? check_mentions(explorer, node, err) : 0;
+	return check_mentions(explorer, node, err);
 }
 
 static int report_command(const struct cli_explorer *explorer, const struct node *node,
@@ -167,18 +102,41 @@ static int report_command(const struct cli_explorer *explorer, const struct node
 	return check_command(explorer, node, err);
 }
 
+/* Beside real commands, only the program's refusal shows that a word is not one. */
+static bool may_be_command(const struct node *node)
+{
+	return !node->is_rejected && !node->is_alias &&
+	       (node_entry(node)->evidence == HELP_GUESSED || node_has_commands(node->parent));
+}
+
+/* Many help texts name --help only in passing. */
+static int add_help_flag(struct node *node)
+{
+	const struct slice name = slice_of("--help");
+	struct help_list flags = { 0 };
+	int status = 0;
+
+	if (help_list_find(&node->help.mentions, name) &&
+	    (status = help_list_add_name(&flags, name, HELP_LISTED)) == 0)
+		status = node_add_own_flags(node, &flags);
+	help_list_release(&flags);
+	return status;
+}
+
 int report_findings(struct cli_explorer *explorer, struct vitro_error *err)
 {
+	for (size_t i = 0; i < explorer->count; i++)
+		if (add_help_flag(explorer->nodes[i]) < 0)
+			return error_no_memory(err);
 	for (size_t i = 0; i < explorer->count; i++) {
 		const struct node *node = explorer->nodes[i];
 
 		if (node_is_command(node))
 			TRY(report_command(explorer, node, err));
-		else if (!node->is_rejected && !node->is_alias &&
-			 node_entry(node)->evidence == HELP_GUESSED)
+		else if (may_be_command(node))
 			TRY(explorer_unexplored(
 				explorer, node->path, err,
 				"it may be a command, but gave no help of its own"));
 	}
-	return 0;
+	return check_manuals(explorer, err);
 }

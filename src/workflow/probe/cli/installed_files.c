@@ -55,11 +55,32 @@ static int list_files(struct cli_explorer *explorer, struct strlist *all, struct
 
 static int list_manuals(struct cli_explorer *explorer, const char *prefix, struct vitro_error *err)
 {
-	static const char *const directories[] = { "share/man/man1", "share/man/man8", "man/man1" };
+	static const char *const directories[] = { "share/man/man1", "share/man/man6",
+						   "share/man/man8", "man/man1", "man/man8" };
+	const char *title = explorer->title;
 
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		TRY(list_files(explorer, &explorer->manuals, err, "%s/%s/%s[-.]*", prefix,
-			       directories[i], explorer->title));
+			       directories[i], title));
+	if (explorer->manuals.count > 0)
+		return 0;
+	/* A package from npm keeps its pages to itself. */
+	return list_files(explorer, &explorer->manuals, err,
+			  "%s/lib/node_modules/%s/man/man1/%s[-.]*", prefix, title, title);
+}
+
+/* A program that has not been installed has its pages in its source tree. */
+static int list_source_manuals(struct cli_explorer *explorer, const char *path,
+			       struct vitro_error *err)
+{
+	static const char *const directories[] = { "", "man/", "doc/", "docs/" };
+	struct slice tree = slice_between(path, basename(path));
+
+	if (tree.size >= strlen("/bin/") && starts_with(slice_end(tree) - strlen("/bin/"), "/bin/"))
+		tree.size -= strlen("bin/");
+	for (size_t i = 0; i < ARRAY_SIZE(directories) && explorer->manuals.count == 0; i++)
+		TRY(list_files(explorer, &explorer->manuals, err, "%.*s%s%s.[168]", (int)tree.size,
+			       tree.at, directories[i], explorer->title));
 	return 0;
 }
 
@@ -80,7 +101,7 @@ int find_installed_files(struct cli_explorer *explorer, struct vitro_error *err)
 		return error_no_memory(err);
 	for (size_t i = 0; i < explorer->prefixes.count; i++)
 		TRY(list_manuals(explorer, explorer->prefixes.items[i], err));
-	return 0;
+	return path && !strpbrk(path, "*?[\\") ? list_source_manuals(explorer, path, err) : 0;
 }
 
 int guess_from_files(struct cli_explorer *explorer, struct vitro_error *err)
@@ -207,7 +228,7 @@ static const char *find_manual(const struct cli_explorer *explorer, const char *
 			continue;
 		for (; *rest && *name == (*rest == ' ' ? '-' : *rest); rest++)
 			name++;
-		if (!*rest && name[0] == '.' && is_one_of(name[1], "18"))
+		if (!*rest && name[0] == '.' && is_one_of(name[1], "168"))
 			return explorer->manuals.items[i];
 	}
 	return NULL;
@@ -239,9 +260,13 @@ int read_manual(struct cli_explorer *explorer, struct node *node, struct vitro_e
 	AUTO_BUFFER struct buffer source = { 0 };
 	AUTO_STRLIST struct strlist lines = { 0 };
 	AUTO_HELP struct help help = { 0 };
-	int is_read = path ? read_page(explorer, path, &source, err) : 0;
+	int is_read;
 
-	if (is_read <= 0)
+	if (!path)
+		return 0;
+	if (strlist_add(&explorer->manuals_read, path) < 0)
+		return error_no_memory(err);
+	if ((is_read = read_page(explorer, path, &source, err)) <= 0)
 		return is_read;
 	if (help_format_manual(buffer_text(&source), &lines) < 0 ||
 	    help_parse(&lines, &subject, &help) < 0)
@@ -251,4 +276,35 @@ int read_manual(struct cli_explorer *explorer, struct node *node, struct vitro_e
 		return probe_session_unexplored(explorer->session, path, err,
 						"no command or flag was understood in it");
 	return read_help(explorer, node, &help, err);
+}
+
+/* As ssh-keygen is, beside ssh. */
+static int is_other_program(const struct cli_explorer *explorer, const char *page,
+			    struct vitro_error *err)
+{
+	const char *name = basename(page);
+	AUTO_FREE char *program = strndup(name, strcspn(name, "."));
+	AUTO_FREE char *path = NULL;
+
+	if (!program)
+		return error_no_memory(err);
+	TRY(probe_session_find_program(explorer->session, program, &path, err));
+	return path && strcmp(program, explorer->title) != 0;
+}
+
+int check_manuals(const struct cli_explorer *explorer, struct vitro_error *err)
+{
+	for (size_t i = 0; i < explorer->manuals.count; i++) {
+		const char *page = explorer->manuals.items[i];
+		int is_other;
+
+		if (strlist_has(&explorer->manuals_read, page))
+			continue;
+		TRY(is_other = is_other_program(explorer, page, err));
+		if (!is_other)
+			TRY(probe_session_unexplored(
+				explorer->session, page, err,
+				"it was not read, as it is the page of no command that was found"));
+	}
+	return 0;
 }

@@ -1,6 +1,12 @@
 /* Calls each command with a wrong flag, with no input, and with input that makes no sense. */
 #include "workflow/probe/cli/explorer.h"
 
+/* A slow program has them for as many commands as fit in this CPU time, but for no fewer than so.
+ */
+#define BUDGET_MS 15000
+#define MIN_COMMANDS 16
+#define CALLS_PER_COMMAND 3
+
 /* The complaint may come with a usage line, which can name what the help did not. */
 static int read_answer(struct cli_explorer *explorer, const struct request *request,
 		       const struct answer *answer, void *context, struct vitro_error *err)
@@ -24,7 +30,8 @@ static int read_answer(struct cli_explorer *explorer, const struct request *requ
 						"only an error message names its command %s",
 						command->names.items[0]));
 	}
-	return help_list_extend(&node->help.mentions, &help.flags) < 0 ? error_no_memory(err) : 0;
+	return help_list_extend(&node->help.mentions, &help.flags) < 0 ? error_no_memory(err)
+									  : 0;
 }
 
 /* A nested command without help of its own is a mere word to its parent, which has been tried. */
@@ -32,6 +39,22 @@ static bool is_worth_calling(const struct node *node)
 {
 	return node_is_command(node) && !node->has_timed_out &&
 	       (node->depth < 2 || node->source != SOURCE_ANCESTOR);
+}
+
+/* Finds the position of the first node that is left out. */
+static int find_end(const struct cli_explorer *explorer, size_t *end, struct vitro_error *err)
+{
+	const size_t affordable = requests_affordable(explorer, BUDGET_MS) / CALLS_PER_COMMAND;
+	const size_t allowed = affordable > MIN_COMMANDS ? affordable : MIN_COMMANDS;
+	size_t count = 0;
+
+	for (*end = 1; *end < explorer->count; ++*end)
+		if (is_worth_calling(explorer->nodes[*end]) && ++count > allowed)
+			return explorer_unexplored(
+				explorer, "", err,
+				"it is slow to start, so only %zu subcommands got invalid calls",
+				allowed);
+	return 0;
 }
 
 int explore_invalid_calls(struct cli_explorer *explorer, struct vitro_error *err)
@@ -46,15 +69,17 @@ int explore_invalid_calls(struct cli_explorer *explorer, struct vitro_error *err
 		{ "no_arguments", "", false, true },
 		{ "bad_stdin", "", true, true },
 	};
+	size_t end;
 
 	/* A server that is given no arguments rightly never ends, which says nothing about flags.
 	 */
 	explorer->nodes[0]->has_timed_out = false;
+	TRY(find_end(explorer, &end, err));
 	for (size_t step = 0; step < ARRAY_SIZE(steps); step++) {
 		const bool is_bare = strcmp(steps[step].purpose, "no_arguments") == 0;
 		AUTO_REQUESTS struct requests requests = { 0 };
 
-		for (size_t i = 0; i < explorer->count; i++) {
+		for (size_t i = 0; i < end; i++) {
 			struct node *node = explorer->nodes[i];
 
 			if ((i == 0 ? steps[step].is_for_program

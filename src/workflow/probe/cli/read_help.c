@@ -99,9 +99,11 @@ static int merge_help(struct node *node, const struct help *help)
 	TRY(add_commands(node, help));
 	TRY(help_list_extend(&all->flags, &help->flags));
 	TRY(help_list_extend(&all->mentions, &help->mentions));
+	TRY(help_list_extend(&all->calls, &help->calls));
 	TRY(strlist_extend(&all->unclear, &help->unclear));
 	TRY(strlist_extend(&all->forms, &help->forms));
 	all->takes_command |= help->takes_command && !help->is_manual;
+	all->may_take_command |= help->may_take_command;
 	all->takes_flags |= help->takes_flags;
 	node->has_manual |= help->is_manual;
 	if (node->parent) {
@@ -163,11 +165,22 @@ static int read_topic(struct cli_explorer *explorer, const struct request *reque
 		if (help->commands.entries[i].evidence == HELP_LISTED &&
 		    help_list_add(&all->commands, &help->commands.entries[i]) < 0)
 			return error_no_memory(err);
-	if (help_list_extend(&all->flags, &help->flags) < 0 ||
+	/* A list of commands may give the flags of each. */
+	if ((help_list_count(&help->commands, HELP_LISTED) > 0 &&
+	     strlist_extend(&all->forms, &help->forms) < 0) ||
+	    help_list_extend(&all->flags, &help->flags) < 0 ||
 	    help_list_extend(&all->mentions, &help->mentions) < 0 ||
+	    help_list_extend(&all->calls, &help->calls) < 0 ||
 	    strlist_extend(&all->unclear, &help->unclear) < 0)
 		return error_no_memory(err);
 	return 0;
+}
+
+/* Whether it is `help NAME` for a command whose manual page has been read from its file. */
+static bool may_repeat_manual(const struct node *node, const char *words)
+{
+	return node->has_manual && starts_with(words, "help ") &&
+	       strcmp(words + strlen("help "), node->path) == 0;
 }
 
 static int read_pointed_answer(struct cli_explorer *explorer, const struct request *request,
@@ -178,6 +191,8 @@ static int read_pointed_answer(struct cli_explorer *explorer, const struct reque
 
 	(void)context;
 	TRY(parse_answer(explorer, request, answer, &help, err));
+	if (may_repeat_manual(node, request->words))
+		explorer->help_command_shows = help.is_manual ? SOURCE_MANUAL : SOURCE_OWN;
 	if (!help_is_help(&help) && (help.flags.count == 0 || answer->status != 0))
 		return explorer_unexplored(
 			explorer, request->words, err,
@@ -202,7 +217,9 @@ static int request_pointer(struct cli_explorer *explorer, const struct pointer *
 
 	if (!subject)
 		return error_no_memory(err);
-	if (json_object_get(explorer->calls_made, pointer->words))
+	if (json_object_get(explorer->calls_made, pointer->words) ||
+	    (explorer->help_command_shows == SOURCE_MANUAL &&
+	     may_repeat_manual(node, pointer->words)))
 		return 0;
 	if (explorer_is_skipped(explorer, pointer->words))
 		return explorer_unexplored(explorer, pointer->words, err, "it matches --skip");
@@ -223,10 +240,16 @@ int follow_pointers(struct cli_explorer *explorer, struct vitro_error *err)
 	while (explorer->pointers_followed < explorer->pointer_count) {
 		AUTO_REQUESTS struct requests requests = { 0 };
 
-		while (explorer->pointers_followed < explorer->pointer_count)
-			TRY(request_pointer(explorer,
-					    &explorer->pointers[explorer->pointers_followed++],
-					    &requests, err));
+		while (explorer->pointers_followed < explorer->pointer_count) {
+			const struct pointer *pointer =
+				&explorer->pointers[explorer->pointers_followed++];
+
+			TRY(request_pointer(explorer, pointer, &requests, err));
+			/* Its answer shows whether others like it are needed. */
+			if (explorer->help_command_shows == SOURCE_NONE &&
+			    may_repeat_manual(pointer->node, pointer->words))
+				break;
+		}
 		TRY(requests_run(explorer, &requests, read_pointed_answer, NULL, err));
 	}
 	return 0;

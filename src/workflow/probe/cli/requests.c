@@ -118,6 +118,19 @@ static int read_result(const struct vitro_result *result, struct answer *answer)
 	return help_split(buffer_text(&answer->text), answer->text.size, &answer->lines);
 }
 
+static uint64_t result_cpu_ms(const struct vitro_result *result)
+{
+	const int64_t cpu_ns = vitro_result_usage(result, VITRO_CPU_NS);
+
+	return cpu_ns > 0 ? (uint64_t)cpu_ns / MILLISECOND : 0;
+}
+
+size_t requests_affordable(const struct cli_explorer *explorer, uint64_t cpu_ms)
+{
+	return explorer->cpu_ms > 0 ? (size_t)(cpu_ms * explorer->answers / explorer->cpu_ms)
+				    : SIZE_MAX;
+}
+
 static int run_batch(struct cli_explorer *explorer, struct batch *batch, answer_handler *handle,
 		     void *context, struct vitro_error *err)
 {
@@ -134,6 +147,8 @@ static int run_batch(struct cli_explorer *explorer, struct batch *batch, answer_
 			explorer->help_ms =
 				1 +
 				(uint64_t)vitro_result_usage(result, VITRO_WALL_NS) / MILLISECOND;
+		explorer->cpu_ms += result_cpu_ms(result);
+		explorer->answers++;
 		if (answer.outcome != VITRO_TIMEOUT)
 			explorer->timeouts = 0;
 		else if (!batch->calls[i].timeout_ms)

@@ -55,6 +55,7 @@ void explorer_release(struct cli_explorer *explorer)
 	json_decref(explorer->calls_made);
 	strlist_release(&explorer->prefixes);
 	strlist_release(&explorer->manuals);
+	strlist_release(&explorer->manuals_read);
 }
 
 struct help_entry *node_entry(const struct node *node)

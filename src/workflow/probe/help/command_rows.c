@@ -8,6 +8,7 @@
 #include "workflow/probe/help/rows.h"
 
 #define MIN_LIST_ITEMS 3
+#define QUOTES "'\"`"
 
 bool command_is_list(const char *text, bool continues_list)
 {
@@ -154,6 +155,36 @@ int command_read_aliases(struct help_entry *entry)
 		TRY(add_names(label + strlen(labels[i]), label + strcspn(label, "])"), entry));
 		buffer_resize(&entry->description, slice_trim(slice_between(text, label)).size);
 		break;
+	}
+	return 0;
+}
+
+/* Returns the length of a word that could be a command in a call, or 0. */
+static size_t measure_word(const char *text)
+{
+	const size_t length = strspn(text, LOWER_CASE DIGITS "-");
+
+	return is_one_of(*text, LOWER_CASE) &&
+			       (!text[length] || is_one_of(text[length], " " QUOTES))
+		       ? length
+		       : 0;
+}
+
+int command_read_calls(const char *line, const char *program, bool is_example,
+		       struct help_list *calls)
+{
+	const char *start = line + strspn(line, " $");
+
+	for (const char *at = line; *program && (at = strstr(at, program)); at += strlen(program)) {
+		const bool is_quoted = at > line && is_one_of(at[-1], QUOTES);
+		struct slice words = { at + strlen(program) + 1, 0 };
+
+		if (words.at[-1] != ' ' || !(is_quoted || (is_example && at == start)) ||
+		    (words.size = measure_word(words.at)) == 0)
+			continue;
+		if (*slice_end(words) == ' ' && measure_word(slice_end(words) + 1) > 0)
+			words.size += 1 + measure_word(slice_end(words) + 1);
+		TRY(help_list_add_name(calls, words, is_quoted ? HELP_GUESSED : HELP_UNLIKELY));
 	}
 	return 0;
 }

@@ -203,11 +203,14 @@ int flag_read_sentence(const char *line, struct help_list *flags)
 
 int flag_read_mentions(const char *line, struct help_list *mentions)
 {
+	const char *start = line + help_indent(line);
+
 	for (const char *at = line; (at = strchr(at, '-'));) {
 		AUTO_HELP_ENTRY struct help_entry entry = { 0 };
 
+		/* In the middle of a sentence, -1 is a number. */
 		if ((at > line && !is_one_of(at[-1], " [({|,/'\"`")) || flag_length(at) == 0 ||
-		    is_one_of(at[1], DIGITS)) {
+		    (is_one_of(at[1], DIGITS) && at != start && !is_one_of(at[-1], "[|"))) {
 			at++;
 			continue;
 		}

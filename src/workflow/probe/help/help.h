@@ -26,9 +26,11 @@ struct help {
 	struct strlist prose;	   /* headings and sentences */
 	struct strlist unclear;	   /* lines that may hold a command or a flag, but were not read */
 	struct help_list mentions; /* all words that look like flags */
+	struct help_list calls;	   /* the first words after the program's name, wherever it is */
 	uint64_t digest;	   /* is equal for texts that differ only in their prose */
 	bool has_usage;
-	bool takes_command; /* the usage has a placeholder for one */
+	bool takes_command;    /* the usage has a placeholder for one as its first operand */
+	bool may_take_command; /* or as any operand */
 	bool takes_flags;
 	bool is_manual;
 };

@@ -34,7 +34,10 @@ static int read_row(struct parser *parser, const char *text)
 			       : parser_read_flag_row(parser, text);
 	if (section == SECTION_ALIASES && help_indent(parser->line) > 0)
 		return parser_add_aliases(parser, text) < 0 ? -1 : 1;
-	if (section == SECTION_OTHER || section == SECTION_TOPICS || section == SECTION_FLAGS)
+	if (section == SECTION_TOPICS || section == SECTION_FLAGS)
+		return 0;
+	/* A heading such as "Configuration" can also title a group of commands. */
+	if (section == SECTION_OTHER && (!is_one_of(*text, LOWER_CASE) || !strstr(text, "  ")))
 		return 0;
 	if ((section == SECTION_COMMANDS || section == SECTION_ARGUMENTS) &&
 	    parser_is_group_title(parser, text)) {
@@ -45,6 +48,7 @@ static int read_row(struct parser *parser, const char *text)
 	if (help_indent(parser->line) == 0 && !strstr(text, "  ") &&
 	    (section != SECTION_COMMANDS ||
 	     (strchr(text, ' ') && !strstr(text, " - ") &&
+	      !is_one_of(strchr(text, ' ')[1], "[<(") &&
 	      !command_is_list(text, parser->previous == LINE_LIST))))
 		return 0;
 	return parser_read_command_row(parser, text);
@@ -153,8 +157,9 @@ int help_parse(const struct strlist *lines, const struct help_subject *subject, 
 			TRY(strlist_add(&help->unclear, parser.line));
 		else if (parser.line[0])
 			TRY(read_line(&parser));
-		if (!help->is_manual)
-			TRY(flag_read_mentions(parser.line, &help->mentions));
+		TRY(flag_read_mentions(parser.line, &help->mentions));
+		TRY(command_read_calls(parser.line, subject->program,
+				       parser.section == SECTION_EXAMPLES, &help->calls));
 		parser.previous_indent = help_indent(parser.line);
 		if (next > i + 1)
 			parser.previous = LINE_BLANK;
@@ -172,6 +177,7 @@ void help_release(struct help *help)
 	help_list_release(&help->commands);
 	help_list_release(&help->flags);
 	help_list_release(&help->mentions);
+	help_list_release(&help->calls);
 	help_entry_release(&help->self);
 	free(help->program);
 	strlist_release(&help->forms);

@@ -83,8 +83,6 @@ int parser_read_flag_row(struct parser *parser, const char *text)
 	if (parser->row.names.count == 1 &&
 	    help_word_in(slice_of(parser->row.names.items[0]), "-# -num -number"))
 		TRY(strlist_add(&parser->help->unclear, text));
-	if (parser->help->is_manual && !help_is_gap(rest) && rest[-1] != ':')
-		TRY(flag_read_mentions(text, &parser->help->mentions));
 	TRY(start_row(parser, &parser->help->flags, text, rest));
 	return 1;
 }

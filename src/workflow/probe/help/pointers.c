@@ -248,7 +248,8 @@ int help_find_pointers(const struct help *help, const struct help_subject *subje
 		if (!help->is_manual || promises_list(&help->flags.entries[i]))
 			TRY(read_flag(&finder, &help->flags.entries[i]));
 	for (size_t i = 0; i < help->commands.count && !subject->path[0]; i++)
-		if (promises_list(&help->commands.entries[i]))
+		if (promises_list(&help->commands.entries[i]) ||
+		    strlist_has(&help->commands.entries[i].names, "list-commands"))
 			TRY(add_own_call(&finder, help->commands.entries[i].names.items[0]));
 	return 0;
 }

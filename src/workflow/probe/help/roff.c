@@ -13,6 +13,7 @@ struct formatter {
 	struct buffer line;
 	char name[HELP_MAX_NAME_LENGTH + 1]; /* what mdoc's .Nm stands for */
 	size_t level;
+	size_t sections;
 	bool in_body;	  /* of a tagged paragraph */
 	bool awaits_tag;  /* the next text is the tag */
 	bool is_extended; /* the tag goes on until .Xc */
@@ -280,6 +281,10 @@ static int run_request(struct formatter *out, struct slice line)
 	if (is_among(name, "de de1 ig am")) {
 		out->in_definition = true;
 	} else if (is_among(name, "SH Sh")) {
+		out->sections++;
+		return start_section(out, rest);
+	} else if (slice_is(name, "SS") && out->sections == 1) {
+		/* A page that was made from Markdown can have everything under NAME. */
 		return start_section(out, rest);
 	} else if (is_among(name, "SS Ss PP P LP HP TP TQ IP SY It")) {
 		return start_paragraph(out, name, rest);

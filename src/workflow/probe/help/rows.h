@@ -29,6 +29,13 @@ int command_read_row(const char **text, struct help_entry *entry);
 /* Moves what a description says about aliases into the names. */
 int command_read_aliases(struct help_entry *entry);
 
+/*
+ * Adds the words that follow `program` in quotes, as HELP_GUESSED, or at the start of an example,
+ * as HELP_UNLIKELY.
+ */
+int command_read_calls(const char *line, const char *program, bool is_example,
+		       struct help_list *calls);
+
 /* ---- usage.c ---- */
 
 /* Reads usage lines, and the definitions of their placeholders, such as "OBJECT := { a | b }". */

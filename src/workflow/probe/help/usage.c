@@ -172,6 +172,12 @@ static bool stands_for_flags(struct slice word)
 		 slice_find(word, "flag")));
 }
 
+static bool stands_for_command(struct slice word)
+{
+	return help_word_in(help_bare_word(slice_before(help_bare_word(word), " ")),
+			    HELP_COMMAND_WORDS);
+}
+
 static int read_first_operand(struct usage *usage, const char *text)
 {
 	for (struct slice word; (word = next_word(&text)).size > 0;) {
@@ -181,7 +187,7 @@ static int read_first_operand(struct usage *usage, const char *text)
 
 		if (stands_for_flags(word) || (word.at[0] != '-' && slice_starts(bare, "-")))
 			continue;
-		if (help_word_in(help_bare_word(slice_before(bare, " ")), HELP_COMMAND_WORDS)) {
+		if (stands_for_command(word)) {
 			usage->help->takes_command = true;
 			return expand_placeholder(usage, bare);
 		}
@@ -196,6 +202,9 @@ static int read_first_operand(struct usage *usage, const char *text)
 			return names ? command_read_list(names, HELP_LISTED, &usage->help->commands)
 				     : -1;
 		}
+		/* This far down, <a|b> is a choice of values. */
+		if (word.at[0] == '<' && strchr(usage->subject->path, ' '))
+			return 0;
 		if (word.at[0] != '{' && help_is_placeholder(bare))
 			return expand_placeholder(usage, bare);
 		return add_alternatives(usage, inside, '|', &usage->required);
@@ -230,6 +239,7 @@ static int weigh_names(const struct usage *usage, bool is_only_form)
 static int read_flags(struct usage *usage, const char *text)
 {
 	const char *start = text;
+	bool follows_flag = false;
 
 	for (struct slice word; (word = next_word(&text)).size > 0;) {
 		const struct slice first = word.at[0] == '[' ? inside_brackets(word) : word;
@@ -241,6 +251,8 @@ static int read_flags(struct usage *usage, const char *text)
 			break;
 		}
 		usage->help->takes_flags |= stands_for_flags(word);
+		usage->help->may_take_command |= !follows_flag && stands_for_command(word);
+		follows_flag = flag_length(word.at) > 0;
 	}
 	return usage_read_flags(slice_between(start, text), &usage->help->flags);
 }

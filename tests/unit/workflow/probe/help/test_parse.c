@@ -313,6 +313,22 @@ static void keeps_what_it_does_not_understand(void **state)
 	assert_true(help.takes_command && help.takes_flags);
 }
 
+static void notices_what_looks_like_a_command_or_a_flag(void **state)
+{
+	AUTO_HELP struct help help = { 0 };
+
+	(void)state;
+	parse_text("",
+		   "Usage: t HOST ACTION\n\nSee 't init' and [-9], but t is at -1.\n\n"
+		   "Configuration:\n  login  Log in\n\nExamples:\n  $ t key add a.pem\n",
+		   &help);
+	assert_true(help.may_take_command && !help.takes_command);
+	expect_entries(&help.commands, HELP_GUESSED, "login");
+	expect_entries(&help.mentions, HELP_GUESSED, "-9");
+	expect_entries(&help.calls, HELP_GUESSED, "init");
+	expect_entries(&help.calls, HELP_UNLIKELY, "init key add");
+}
+
 static void keeps_a_bounded_number_of_names(void **state)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -344,6 +360,7 @@ int main(void)
 		cmocka_unit_test(reads_flags_in_usage_lines),
 		cmocka_unit_test(joins_wrapped_descriptions),
 		cmocka_unit_test(keeps_what_it_does_not_understand),
+		cmocka_unit_test(notices_what_looks_like_a_command_or_a_flag),
 		cmocka_unit_test(keeps_a_bounded_number_of_names),
 	};
 

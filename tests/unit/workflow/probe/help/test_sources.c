@@ -26,6 +26,18 @@ static void expect_version(const char *text, bool is_sure, const char *expected)
 	assert_string_equal(version ? version : "none", expected);
 }
 
+static void reads_a_page_that_has_only_subsections(void **state)
+{
+	AUTO_HELP struct help help = { 0 };
+
+	(void)state;
+	parse_manual(".SH NAME\nt - does things\n.SS Synopsis\n.nf\nt add <a>\nt rm <a>\n.fi\n"
+		     ".SS Details\nt always works, even with --dry [sic].\n",
+		     &help);
+	expect_entries(&help.commands, HELP_UNLIKELY, "add rm");
+	expect_entries(&help.mentions, HELP_GUESSED, "--dry");
+}
+
 static void reads_a_page_in_the_man_language(void **state)
 {
 	AUTO_HELP struct help help = { 0 };
@@ -99,6 +111,7 @@ static void tells_a_refused_command_from_a_refused_flag(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(reads_a_page_that_has_only_subsections),
 		cmocka_unit_test(reads_a_page_in_the_man_language),
 		cmocka_unit_test(reads_a_page_in_the_mdoc_language),
 		cmocka_unit_test(reads_scripts_for_fish_and_zsh),
