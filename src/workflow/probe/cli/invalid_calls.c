@@ -30,8 +30,7 @@ static int read_answer(struct cli_explorer *explorer, const struct request *requ
 						"only an error message names its command %s",
 						command->names.items[0]));
 	}
-	return help_list_extend(&node->help.mentions, &help.flags) < 0 ? error_no_memory(err)
-									  : 0;
+	return help_list_extend(&node->help.mentions, &help.flags) < 0 ? error_no_memory(err) : 0;
 }
 
 /* A nested command without help of its own is a mere word to its parent, which has been tried. */

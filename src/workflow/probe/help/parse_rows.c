@@ -61,12 +61,40 @@ int parser_extend_row(struct parser *parser, const char *text)
 	return parser->has_paragraph ? 0 : help_entry_describe(&parser->row, text);
 }
 
+/* Returns the second row in a line of a table with two side by side, or NULL. */
+static const char *find_row_beside(const char *description)
+{
+	for (const char *at = text_of(description); (at = strstr(at, "  ")); at = text_of(at)) {
+		const size_t length = flag_length(text_of(at));
+
+		if (length > 0 && !is_one_of(at[-1], ".:,;") && text_of(at)[length] == ' ')
+			return text_of(at);
+	}
+	return NULL;
+}
+
+static int read_rows_side_by_side(struct parser *parser, const char *description,
+				  const char *second)
+{
+	AUTO_FREE char *own = strndup(description, (size_t)(second - description));
+	AUTO_HELP_ENTRY struct help_entry row = { 0 };
+
+	if (!own)
+		return -1;
+	TRY(help_entry_describe(&parser->row, own));
+	TRY(help_list_add(&parser->help->flags, &parser->row));
+	TRY(flag_read_row(&second, &row));
+	TRY(help_entry_describe(&row, second));
+	return help_list_add(&parser->help->flags, &row);
+}
+
 int parser_read_flag_row(struct parser *parser, const char *text)
 {
 	const size_t indent = help_indent(parser->line);
 	const bool in_paragraph =
 		parser->previous == LINE_PROSE && parser->previous_indent == indent;
 	const char *rest = text;
+	const char *second;
 
 	if (strspn(text + 1, DIGITS) > 1 &&
 	    !is_one_of(text[1 + strspn(text + 1, DIGITS)], ALPHANUMERIC))
@@ -83,6 +111,8 @@ int parser_read_flag_row(struct parser *parser, const char *text)
 	if (parser->row.names.count == 1 &&
 	    help_word_in(slice_of(parser->row.names.items[0]), "-# -num -number"))
 		TRY(strlist_add(&parser->help->unclear, text));
+	if (!parser->help->is_manual && (second = find_row_beside(rest)))
+		TRY(read_rows_side_by_side(parser, rest, second));
 	TRY(start_row(parser, &parser->help->flags, text, rest));
 	return 1;
 }

@@ -38,7 +38,7 @@ static int add_own_call(const struct finder *finder, const char *words)
 
 static bool asks_for_help(struct slice word, const char *line)
 {
-	return slice_find(word, "help") || help_word_in(word, "-h -? options flags commands") ||
+	return slice_find(word, "help") || help_word_in(word, "-h -hh -? options flags commands") ||
 	       (help_word_in(word, "list --list") && help_has_word(line, "commands subcommands"));
 }
 

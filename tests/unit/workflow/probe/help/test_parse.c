@@ -329,6 +329,18 @@ static void notices_what_looks_like_a_command_or_a_flag(void **state)
 	expect_entries(&help.calls, HELP_UNLIKELY, "init key add");
 }
 
+static void reads_two_tables_side_by_side(void **state)
+{
+	AUTO_HELP struct help help = { 0 };
+
+	(void)state;
+	parse_text("", "  -U  use escapes     -UU ignore them\n  -a  all.  -b is not a row\n",
+		   &help);
+	expect_entries(&help.flags, HELP_UNLIKELY, "-U -UU -a");
+	expect_description(&help.flags, "-U", "use escapes");
+	expect_description(&help.flags, "-UU", "ignore them");
+}
+
 static void keeps_a_bounded_number_of_names(void **state)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -361,6 +373,7 @@ int main(void)
 		cmocka_unit_test(joins_wrapped_descriptions),
 		cmocka_unit_test(keeps_what_it_does_not_understand),
 		cmocka_unit_test(notices_what_looks_like_a_command_or_a_flag),
+		cmocka_unit_test(reads_two_tables_side_by_side),
 		cmocka_unit_test(keeps_a_bounded_number_of_names),
 	};
 
