@@ -36,7 +36,7 @@ static int read_answer(struct cli_explorer *explorer, const struct request *requ
 /* A nested command without help of its own is a mere word to its parent, which has been tried. */
 static bool is_worth_calling(const struct node *node)
 {
-	return node_is_command(node) && !node->has_timed_out &&
+	return node_is_command(node) && !node->is_skipped && !node->has_timed_out &&
 	       (node->depth < 2 || node->source != SOURCE_ANCESTOR);
 }
 
