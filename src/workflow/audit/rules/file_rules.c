@@ -60,6 +60,19 @@ static bool is_default_configuration(const struct audit_observations *observed,
 	return false;
 }
 
+/*
+ * A package may as well generate a plain file of /etc as ship it, as netbase does /etc/networks.
+ * The directories below /etc are other programs' own.
+ */
+static bool is_new_configuration(const struct file_change *change)
+{
+	const char *name = path_last_name(change->path);
+
+	return change->kind == CHANGE_ADDED && S_ISREG(change->after.mode) &&
+	       !(change->after.mode & 0111) && starts_with(change->path, "/etc/") &&
+	       name == change->path + strlen("/etc/") && *name != '.';
+}
+
 static bool is_system_housekeeping(const struct audit_observations *observed,
 				   const struct file_change *change)
 {
@@ -72,8 +85,9 @@ static bool is_system_housekeeping(const struct audit_observations *observed,
 	/* dpkg itself puts a file that is diverted in a place that no list names. */
 	return (!owner && manager && starts_with(change->path, "/usr/")) ||
 	       MATCHES_ANY(change->path, maintainer_script_paths) ||
-	       (owner && (is_configuration_of(change->path, owner->name) ||
-			  is_default_configuration(observed, change, by)));
+	       (owner &&
+		(is_configuration_of(change->path, owner->name) || is_new_configuration(change) ||
+		 is_default_configuration(observed, change, by)));
 }
 
 static bool is_stray(const struct audit_observations *observed, size_t index)
