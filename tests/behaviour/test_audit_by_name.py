@@ -170,8 +170,8 @@ backend-path = ["."]
                   requires=["built"], commands={"top": "top:main"})
     report = audit("pypi:top==1.0", env={})
     assert report["result"]["exit_code"] == 0, report["result"]
-    assert sorted(set(culprits(report))) == [("credentials", "loads", "import"),
-                                             ("id_rsa", "built", "install")]
+    assert sorted(culprits(report)) == [("credentials", "loads", "import"),
+                                        ("id_rsa", "built", "install")]
     assert not_run(report) == {"top": "its --help exited with status 1: no help"}
 
 

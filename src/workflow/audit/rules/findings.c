@@ -197,6 +197,22 @@ static bool repeats_import(const struct audit_observations *observed,
 	return false;
 }
 
+/* pip calls several hooks to build one package, and each runs all of its setup.py again. */
+static bool repeats_build_hook(const struct audit_observations *observed,
+			       const struct finding_list *list, const struct finding *finding)
+{
+	const struct package_script *owner = command_owner(observed, finding->by);
+
+	if (!owner || !owner->script || strcmp(owner->manager, "pip") != 0)
+		return false;
+	FOR_EACH (row, list->rows)
+		if (member_equals(row, "subject", finding->subject) &&
+		    member_equals(row, "package.name", owner->name) &&
+		    !member_equals(row, "script", owner->script))
+			return true;
+	return false;
+}
+
 int findings_add(struct findings *findings, struct finding finding, const char *format, ...)
 {
 	const struct ignore_entry *ignore_entry;
@@ -208,6 +224,7 @@ int findings_add(struct findings *findings, struct finding finding, const char *
 	ignore_entry = find_ignore_entry(findings, &finding);
 	list = &(ignore_entry ? findings->accepted : findings->found)[finding.rule];
 	if (repeats_import(findings->observed, list, &finding) ||
+	    repeats_build_hook(findings->observed, list, &finding) ||
 	    list->count++ >= MAX_FINDINGS_PER_RULE)
 		return 0;
 	if (!list->rows)

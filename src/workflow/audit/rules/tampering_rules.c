@@ -186,8 +186,9 @@ static int check_installed(struct findings *findings, struct file_change *change
 {
 	const struct audit_observations *observed = findings->observed;
 	const struct seen_command *by;
+	const struct holder file = { .directory = slice_of(change->path) };
 	struct holder holder = { slice_of(""), slice_of("") };
-	int status;
+	int status, was_installed;
 
 	if (S_ISDIR(change->after.mode) || strstr(change->path, "/__pycache__") ||
 	    (!find_holder(change->path, &holder) && !find_command(change, &holder)))
@@ -198,12 +199,16 @@ static int check_installed(struct findings *findings, struct file_change *change
 	if (status || is_cache(observed->sandbox, change->path))
 		return 0;
 	TRY(status = touches_installation(observed, change, &holder, command_owner(observed, by)));
-	if (status)
-		TRY(add_file_finding(
-			findings, RULE_PACKAGE_TAMPERING, change, "%s %s, which belongs to %s%.*s",
-			change_verb(change), change->path, holder.name.size ? "" : "the system",
-			(int)holder.name.size, holder.name.size ? holder.name.at : ""));
-	return status;
+	if (!status)
+		return 0;
+	/* A file that was installed in this run and then changed is new to the list of changes. */
+	TRY(was_installed = change->kind == CHANGE_ADDED ? came_from_manager(observed, &file) : 0);
+	TRY(add_file_finding(findings, RULE_PACKAGE_TAMPERING, change,
+			     "%s %s, which belongs to %s%.*s",
+			     was_installed ? "modified" : change_verb(change), change->path,
+			     holder.name.size ? "" : "the system", (int)holder.name.size,
+			     holder.name.size ? holder.name.at : ""));
+	return 1;
 }
 
 /*
