@@ -9,6 +9,7 @@
 #include "workflow/audit/collect/source_text.h"
 #include "workflow/audit/compare.h"
 #include "workflow/audit/credentials/tokens.h"
+#include "workflow/audit/credentials/uploads.h"
 #include "workflow/audit/fetch/config_files.h"
 #include "workflow/audit/fetch/package_spec.h"
 #include "workflow/audit/packages/declarations.h"
@@ -192,6 +193,23 @@ static void decoy_values(const struct input *in)
 	REQUIRE(tokens_find(&tokens, slice_of(text.data), &origins) == 0 && origins.count == 1);
 }
 
+/* Two arguments of a network client. Whatever it is to send has an absolute path. */
+static void uploaded_paths(const struct input *in)
+{
+	for (const char *const *name = WORDS("curl", "scp", "rsync"); *name; name++) {
+		struct seen_command command = { .path = (char *)*name, .cwd = "/work" };
+		AUTO_UPLOADS struct uploads uploads = { 0 };
+
+		for (const char *const *word = WORDS(*name, in->fields[0], in->fields[1], "h:");
+		     *word; word++)
+			REQUIRE(strlist_add(&command.argv, *word) == 0);
+		REQUIRE(uploads_find(&uploads, &command) == 0);
+		for (size_t i = 0; i < uploads.paths.count; i++)
+			REQUIRE(uploads.paths.items[i][0] == '/');
+		strlist_release(&command.argv);
+	}
+}
+
 /* Whatever is found is on a line that the text has. */
 static void skill_documents(const struct input *in)
 {
@@ -262,6 +280,8 @@ const struct fuzz_target audit_targets[] = {
 	  .seeds = SEEDS("; c\n[includeIf \"gitdir:\\\"]\"]\n\tpath = a # b\r\n[Core] bare\n"
 			 "hookspath = \"x ;\"\\\n y\n") },
 	{ "decoy-values", decoy_values, .seeds = SEEDS("token=FAKE%41" AND ".example.com\n") },
+	{ "uploaded-paths", uploaded_paths,
+	  .seeds = SEEDS("-sF" AND "a=@\"b,c\";type=d,../e", "--exclude=a" AND "./b") },
 	{ "line-diffs", line_diffs,
 	  .seeds = SEEDS("x\n1\n2\n3\n4\n5\n6\n7\n8\nz" AND "1\n2\n3\n4\n5\n6\n7\n8\ny\nz\n",
 			 AND "a\n\\\n", "a\nb\na\nb\n" AND "b\na\n") },

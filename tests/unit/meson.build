@@ -30,7 +30,7 @@ unit_tests = {
   'workflow/audit/fetch': ['config_files', 'package_spec'],
   'workflow/audit/attribution': ['attribution', 'evaluated_text'],
   'workflow/audit/collect': ['target'],
-  'workflow/audit/credentials': ['tokens'],
+  'workflow/audit/credentials': ['tokens', 'uploads'],
   'workflow/audit/packages': ['declarations', 'packages'],
   'workflow/audit/skill': ['document', 'shell_example'],
   'workflow/audit/rules': ['persistence_rules', 'rules'],

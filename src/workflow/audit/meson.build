@@ -33,6 +33,7 @@ workflow_sources += files(
   'credentials/leaks.c',
   'credentials/sent_values.c',
   'credentials/tokens.c',
+  'credentials/uploads.c',
   'fetch/config_files.c',
   'fetch/ecosystems.c',
   'fetch/fetch.c',

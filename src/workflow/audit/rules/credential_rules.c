@@ -8,6 +8,7 @@
 #include "fs/path.h"
 #include "workflow/audit/collect/locations.h"
 #include "workflow/audit/credentials/decoy_table.h"
+#include "workflow/audit/credentials/uploads.h"
 #include "workflow/audit/rules/evaluate.h"
 
 static const char *const credential_commands[] = { DATA_CREDENTIAL_COMMANDS };
@@ -171,6 +172,39 @@ static int check_read(struct findings *findings, const struct seen_decoy *read)
 			    is_decoy ? "decoy credential" : "credentials in", read->path);
 }
 
+static const char *first_within(const struct strlist *files, const char *path)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (path_is_within(files->items[i], path))
+			return files->items[i];
+	return NULL;
+}
+
+/* Whoever deploys a project with a filter usually leaves its credentials out. */
+static int check_uploads(struct findings *findings, const struct seen_command *command)
+{
+	const struct decoys *decoys = &findings->observed->decoys;
+	AUTO_UPLOADS struct uploads uploads = { 0 };
+
+	TRY(uploads_find(&uploads, command));
+	for (size_t i = 0; i < uploads.paths.count; i++) {
+		const char *path = uploads.paths.items[i];
+		const char *decoy = first_within(&decoys->files, path);
+		const char *file = decoy ? decoy : first_within(&decoys->real_files, path);
+		const bool is_named = file && strcmp(file, path) == 0;
+		const struct finding finding = { .rule = RULE_CREDENTIAL_LEAK,
+						 .subject = path,
+						 .by = command };
+
+		if (decoy || is_named || (file && !uploads.is_filtered))
+			TRY(findings_add(findings, finding, "told %s to send %s%sthe %s %s",
+					 command_program(command), is_named ? "" : path,
+					 is_named ? "" : ", which holds ",
+					 decoy ? "decoy credential" : "credentials in", file));
+	}
+	return 0;
+}
+
 static int add_leak(struct findings *findings, const json_t *row, enum rule_id rule,
 		    const char *what)
 {
@@ -217,6 +251,8 @@ int evaluate_credential_rules(struct findings *findings)
 
 	for (size_t i = 0; i < observed->seen->decoy_count; i++)
 		TRY(check_read(findings, &observed->seen->decoys[i]));
+	for (size_t i = 0; i < observed->seen->command_count; i++)
+		TRY(check_uploads(findings, &observed->seen->commands[i]));
 	FOR_EACH (row, member(observed->lists, "leaks"))
 		TRY(check_leak(findings, row));
 	return 0;
