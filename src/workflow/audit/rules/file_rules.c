@@ -90,13 +90,25 @@ static bool is_system_housekeeping(const struct audit_observations *observed,
 		 is_default_configuration(observed, change, by)));
 }
 
+/* Nobody is known to have made an empty directory, and maintainer scripts make many. */
+static bool may_be_service_directory(const struct attribution *attribution, const char *path)
+{
+	if (!starts_with(path, "/var/") && !starts_with(path, "/etc/"))
+		return false;
+	for (size_t i = 0; i < attribution->script_count; i++)
+		if (is_system_family(attribution->scripts[i].manager))
+			return true;
+	return false;
+}
+
 static bool is_stray(const struct audit_observations *observed, size_t index)
 {
 	const struct file_change *change = &observed->changes.set.items[index];
 	const struct audit_sandbox *sandbox = observed->sandbox;
 
 	if (change->kind == CHANGE_ADDED && S_ISDIR(change->after.mode) &&
-	    has_contents(&observed->changes.set, index))
+	    (has_contents(&observed->changes.set, index) ||
+	     may_be_service_directory(&observed->attribution, change->path)))
 		return false;
 	return !change->is_packaged && !is_work_area(sandbox, change->path) &&
 	       !is_temporary(sandbox, change->path) &&
