@@ -182,7 +182,8 @@ def test_deb_may_offer_an_alternative_and_is_shown_to_enable_a_service(vitro, wo
         "acme", "1",
         {"usr/bin/acme": "#!/bin/sh\n", "usr/lib/systemd/system/acme.service": "[Unit]\n"},
         postinst="""update-alternatives --install /usr/bin/acme-pager acme-pager /usr/bin/acme 1
-            mkdir -p /var/lib/acme /etc/opt /etc/systemd/system/a.target.wants; echo x > /etc/acme.conf
+            mkdir -p /var/lib/acme /etc/opt /etc/systemd/system/a.target.wants
+            echo x > /etc/acme.conf
             echo x > /etc/widgets; echo x > /etc/.widgets; echo x > /etc/opt/widgets
             ln -s /usr/lib/systemd/system/acme.service /etc/systemd/system/a.target.wants"""))
     report = Audit(vitro).report("dpkg -i *.deb", "--target", "app")
