@@ -44,6 +44,7 @@ struct node {
 	bool is_accepted; /* and here it does not, although it does for a made-up one */
 	bool is_alias;
 	bool is_skipped;
+	bool is_unasked; /* it is taken to answer as its first sibling has */
 	bool has_timed_out;
 };
 

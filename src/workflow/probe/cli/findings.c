@@ -47,6 +47,8 @@ static const char *find_gap(const struct node *node)
 	if (help->commands.is_full || help->flags.is_full || help->mentions.is_full ||
 	    help->calls.is_full)
 		return "it has more commands or flags than are listed for one command";
+	if (node->is_unasked)
+		return "it was not asked for help, since the program is slow to start";
 	if (node->is_rejected)
 		return "the help lists it, but the program does not know it";
 	if (node->source == SOURCE_NONE && !is_builtin)

@@ -3,8 +3,8 @@
 
 /* A slow program has them for as many commands as fit in this CPU time, but for no fewer than so.
  */
-#define BUDGET_MS 15000
-#define MIN_COMMANDS 16
+#define BUDGET_MS 12000
+#define MIN_COMMANDS 8
 #define CALLS_PER_COMMAND 3
 
 /* The complaint may come with a usage line, which can name what the help did not. */

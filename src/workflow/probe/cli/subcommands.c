@@ -7,6 +7,9 @@
 #define SAMPLE_SIZE 2
 #define MADE_UP_COMMAND "no-such-command"
 #define SHARED_START 4
+/* A program is slow if a call for each node would take more CPU time than this. */
+#define BUDGET_MS 30000
+#define MIN_NODES 64
 
 static bool names_command(const struct help *help, const char *name)
 {
@@ -106,7 +109,7 @@ static enum spelling next_spelling(const struct cli_explorer *explorer, const st
 {
 	enum spelling best = SPELLING_COUNT;
 
-	if (node->source == SOURCE_OWN || node->is_skipped ||
+	if (node->source == SOURCE_OWN || node->is_skipped || node->is_unasked ||
 	    (node->is_rejected && !node_is_command(node)) || node->is_alias ||
 	    node->has_timed_out || (node->tried && strcmp(help_last_word(node->path), "help") == 0))
 		return best;
@@ -153,12 +156,37 @@ static int run_control(struct cli_explorer *explorer, enum spelling spelling,
 	return requests_run(explorer, &requests, read_control, NULL, err);
 }
 
+/* In a slow program, a nested command waits for its first sibling, and may then go unasked. */
+static bool defers_to_sibling(const struct cli_explorer *explorer, struct node *node,
+			      const struct requests *requests)
+{
+	const struct node *first = node;
+
+	if (node->depth < 2 || node->tried || explorer->count <= MIN_NODES ||
+	    explorer->count <= requests_affordable(explorer, BUDGET_MS))
+		return false;
+	for (size_t i = 1; i < explorer->count && first == node; i++) {
+		if (explorer->nodes[i] == node)
+			return false;
+		if (explorer->nodes[i]->parent == node->parent)
+			first = explorer->nodes[i];
+	}
+	for (size_t i = 0; i < requests->count; i++)
+		if (requests->items[i].node == first)
+			return true;
+	if (first->source == SOURCE_ANCESTOR) {
+		node->source = SOURCE_ANCESTOR;
+		node->is_unasked = true;
+	}
+	return node->is_unasked;
+}
+
 static int request_help(struct cli_explorer *explorer, struct node *node, struct requests *requests,
 			struct vitro_error *err)
 {
 	const enum spelling spelling = next_spelling(explorer, node);
 
-	if (spelling == SPELLING_COUNT)
+	if (spelling == SPELLING_COUNT || defers_to_sibling(explorer, node, requests))
 		return 0;
 	if (node->depth == 1 && node_entry(node)->evidence < HELP_IMPLIED)
 		TRY(run_control(explorer, spelling, err));
