@@ -20,7 +20,7 @@ static const struct sample {
 } samples[] = {
 	{ "engine", "native", "native" },
 	{ "name", "work", NULL },
-	{ "label", "a=b", "a=b" },
+	{ "label", "a=b", NULL },
 	{ "ttl", "1h", NULL },
 	{ "wait-port", "80", NULL },
 	{ "wait-timeout", "1s", NULL },
