@@ -8,9 +8,9 @@ from support import machines, schemas
 from support.mcp import Server
 from support.timing import DEADLINE, FEW_ROUNDS, with_deadline
 
-# The process that holds the most memory is the one that is killed, whoever asks for more.
-LEAVE_HOG = "mkfifo go; (cat go; exec guest alloc 128 hold) >/dev/null 2>&1 & echo $! >pid"
-AWAIT_HOG = ": >go; while kill -0 $(cat pid) 2>&-; do sleep 0.05; done"
+# The shell allocates nothing until the FIFO closes, or the kernel could kill it as well.
+LEAVE_HOG = "mkfifo alive; (exec guest alloc 128 hold 3>alive) >/dev/null 2>&1 & echo $! >pid"
+AWAIT_HOG = "read _ <alive; while kill -0 $(cat pid) 2>&-; do sleep 0.05; done"
 IDLE = "echo ready; exec guest idle"
 
 
