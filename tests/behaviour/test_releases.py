@@ -425,8 +425,9 @@ def test_a_repro_is_resumed(old, vitro, image, work):
     records = resume_half_way(old, vitro, "repro", *flags, "--", "./target", status=0)
     assert [(record["input"], record["status"]) for record in records] == [
         ("in/a", "crash"), ("in/b", "clean"), ("in/c", "crash"), ("in/d", "clean")]
-    group, = json.loads((work / "summary").read_bytes())["groups"]
-    assert (group["count"], group["smallest"]["input"]) == (2, "in/a")
+    # A crash that the old release recorded has no stack, so it may be listed apart.
+    groups = json.loads((work / "summary").read_bytes())["groups"]
+    assert (sum(group["count"] for group in groups), groups[0]["smallest"]["input"]) == (2, "in/a")
 
     trees.make_programs(work, {"target": "#!/bin/sh\n"})
     vitro("repro", "--resume", "--results=results", *flags, "--", "./target", status=FAILURE)
