@@ -210,7 +210,8 @@ static int ask_cobra(struct cli_explorer *explorer, struct vitro_error *err)
 	struct node *root = explorer->nodes[0];
 	int has_answered = 0;
 
-	for (size_t i = 0; node_has_commands(root) && i <= (size_t)has_answered; i++) {
+	for (size_t i = 0; node_has_commands(root) && i < (has_answered ? ARRAY_SIZE(starts) : 1);
+	     i++) {
 		AUTO_REQUESTS struct requests requests = { 0 };
 
 		TRY(requests_add(&requests, root, "completion", 0, "__complete", starts[i], err));

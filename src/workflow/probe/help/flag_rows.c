@@ -169,8 +169,10 @@ static const char *read_value_column(const char *text, struct help_entry *entry)
 
 int flag_read_row(const char **text, struct help_entry *entry)
 {
+	const char *name = *text;
+
 	entry->value = HELP_NO_VALUE;
-	for (const char *name = *text; name; name = next_name(*text)) {
+	do {
 		const char *end;
 
 		*text = name;
@@ -182,7 +184,7 @@ int flag_read_row(const char **text, struct help_entry *entry)
 		if (end > *text)
 			entry->value = HELP_TAKES_VALUE;
 		*text = end;
-	}
+	} while ((name = next_name(*text)));
 	*text += strspn(*text, ",:)");
 	*text = read_value_column(*text, entry);
 	return 0;
