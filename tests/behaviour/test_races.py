@@ -81,8 +81,8 @@ def valid_outcomes(new_home, sandbox, first, second):
 @pytest.mark.parametrize("first, second, sandbox", PAIRS)
 def test_one_operation_at_each_step_of_another(pytestconfig, new_home, first, second, sandbox):
     right = valid_outcomes(new_home, sandbox, first, second)
-    # Under --trim, the operations that meet `first` take its odd and even steps in turn.
-    stride = 2 if pytestconfig.getoption("trim") else 1
+    # Under --trim, the operations that meet `first` share out its steps.
+    stride = 3 if pytestconfig.getoption("trim") else 1
     for steps in itertools.count(1 + PAIRS.index((first, second, sandbox)) % stride, stride):
         home = new_home(sandbox)
         held = home.step(first, with_reads=pytestconfig.getoption("every_step"))
