@@ -182,7 +182,7 @@ static int read_zsh_specification(const char *text, struct help_list *flags)
 static int read_zsh_item(const char *text, struct help_list *commands)
 {
 	AUTO_HELP_ENTRY struct help_entry entry = { .evidence = HELP_GUESSED };
-	const size_t length = strspn(text + 1, LOWER_CASE DIGITS "-_");
+	const size_t length = *text ? strspn(text + 1, LOWER_CASE DIGITS "-_") : 0;
 	AUTO_FREE char *description = NULL;
 
 	if (!is_one_of(text[0], "'\"") || !is_one_of(text[1], LOWER_CASE) ||
