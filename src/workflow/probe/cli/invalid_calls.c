@@ -3,7 +3,7 @@
 
 /* A slow program has them for as many commands as fit in this CPU time, but for no fewer than so.
  */
-#define BUDGET_MS 12000
+#define BUDGET_MS 6000
 #define MIN_COMMANDS 8
 #define CALLS_PER_COMMAND 3
 
