@@ -111,18 +111,26 @@ static bool has_one_output(const struct vitro_command *command)
 	       out.st_ino == err.st_ino;
 }
 
+/* The result borrows from both arguments. */
+static struct spawn complete_spawn(const struct vitro_process *process, const struct spawn *spawn)
+{
+	struct spawn sent = *spawn;
+
+	sent.secrets = process->secrets;
+	sent.no_input = has_no_input(process);
+	sent.merges_output = has_one_output(process->command);
+	return sent;
+}
+
 int process_begin(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 		  struct vitro_error *err)
 {
 	const struct vitro_cancel *cancel = process->command->cancel;
 	int remote[4] = { -1, -1, -1, cancel_poll_fd(cancel) };
 	int *local = process->pipes;
-	struct spawn sent = *spawn;
+	const struct spawn sent = complete_spawn(process, spawn);
 	int status;
 
-	sent.secrets = process->secrets;
-	sent.no_input = has_no_input(process);
-	sent.merges_output = has_one_output(process->command);
 	if (spawn->observe &&
 	    !(process->result->event_reader = event_reader_new(spawn->observe, &process->secrets)))
 		return error_no_memory(err);
@@ -189,11 +197,8 @@ static int begin_as_follower(struct vitro_process *process, int control_fd, enum
 int process_begin_detached(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 			   int *pid, struct vitro_error *err)
 {
-	struct spawn sent = *spawn;
+	const struct spawn sent = complete_spawn(process, spawn);
 
-	sent.secrets = process->secrets;
-	sent.no_input = has_no_input(process);
-	sent.merges_output = has_one_output(process->command);
 	return begin_as_follower(process, control_fd, FRAME_DETACH, spawn_codec, &sent, pid, err);
 }
 

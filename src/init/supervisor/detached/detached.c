@@ -44,9 +44,9 @@ int detached_find(const struct supervisor *sup, pid_t pid, struct detached **fou
 		  struct vitro_error *err)
 {
 	/* The kernel uses pids again, so the latest is the one that is meant. */
-	TAILQ_FOREACH_REVERSE(*found, &sup->detached, detached_list, link)
-	if (pid > 0 && (*found)->row.pid == pid)
-		return 0;
+	TAILQ_FOREACH_REVERSE (*found, &sup->detached, detached_list, link)
+		if (pid > 0 && (*found)->row.pid == pid)
+			return 0;
 	return error_set(err, VITRO_E_NO_SUCH_COMMAND, "the sandbox has no detached command %d",
 			 pid);
 }
@@ -56,8 +56,7 @@ static int check_room(const struct supervisor *sup, const char *name, struct vit
 	const struct detached *other;
 	size_t running = 0;
 
-	TAILQ_FOREACH(other, &sup->detached, link)
-	{
+	TAILQ_FOREACH (other, &sup->detached, link) {
 		if (other->row.has_ended)
 			continue;
 		if (name && other->row.name && strcmp(name, other->row.name) == 0)
@@ -204,8 +203,7 @@ void detached_watch(const struct supervisor *sup, struct loop *loop)
 {
 	const struct detached *detached;
 
-	TAILQ_FOREACH(detached, &sup->detached, link)
-	{
+	TAILQ_FOREACH (detached, &sup->detached, link) {
 		loop_watch(loop, detached->request_fd, POLLIN);
 		for (int i = 0; i < 2; i++)
 			if (!is_full(&detached->kept[i]))
@@ -274,8 +272,8 @@ bool detached_are_delivered(const struct supervisor *sup)
 {
 	const struct detached *detached;
 
-	TAILQ_FOREACH(detached, &sup->detached, link)
-	if (!LIST_EMPTY(&detached->followers))
-		return false;
+	TAILQ_FOREACH (detached, &sup->detached, link)
+		if (!LIST_EMPTY(&detached->followers))
+			return false;
 	return true;
 }

@@ -35,8 +35,8 @@ void input_watch(const struct detached *detached, struct loop *loop)
 		loop_wake_at(loop, 0);
 	else if (writer)
 		loop_watch(loop, detached->input, POLLOUT);
-	TAILQ_FOREACH(writer, &detached->writers, link)
-	loop_watch(loop, writer->request_fd, POLLIN);
+	TAILQ_FOREACH (writer, &detached->writers, link)
+		loop_watch(loop, writer->request_fd, POLLIN);
 }
 
 /* Returns 1 once all is written. */

@@ -24,12 +24,10 @@ int detached_serve(struct supervisor *sup, struct incoming_request *call, const 
 	TRY(find_subject(sup, frame, &request, &detached, err));
 	if (frame->type == FRAME_FOLLOW)
 		return follower_add(detached, call, &request, err);
-	if (detached->request_fd < 0)
-		return error_set(err, VITRO_E_NO_SUCH_COMMAND, "the command %d has ended",
-				 request.pid);
-	if (frame->type == FRAME_DETACHED_INPUT)
+	if (frame->type == FRAME_DETACHED_INPUT && detached->request_fd >= 0)
 		return input_add(detached, call, &request, err);
-	if (frame_send_number(detached->request_fd, frame->type, request.number) < 0)
+	if (detached->request_fd < 0 ||
+	    frame_send_number(detached->request_fd, frame->type, request.number) < 0)
 		return error_set(err, VITRO_E_NO_SUCH_COMMAND, "the command %d has ended",
 				 request.pid);
 	answer_send(call->request_fd, 0, NULL, NULL, err);
@@ -41,8 +39,7 @@ static int list(const struct supervisor *sup, struct detached_table *table, stru
 {
 	const struct detached *detached;
 
-	TAILQ_FOREACH(detached, &sup->detached, link)
-	{
+	TAILQ_FOREACH (detached, &sup->detached, link) {
 		if (!detached->row.pid)
 			continue;
 		if (!ARRAY_ADD(table->rows, table->count))
