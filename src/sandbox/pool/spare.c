@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/fnv.h"
+#include "base/text/compare.h"
 
 /* Changes to a root directory cannot be detected, and only one sandbox can bind a fixed port. */
 bool spare_is_possible(const struct vitro_spec *spec)
@@ -56,11 +57,6 @@ int spare_make(struct spare *spare, const struct vitro_spec *spec,
 	*spare = (struct spare){ .made_at = clock_now(),
 				 .host_digest = digest_host_files(&spec->config) };
 	return process_create_sandbox(spec, fetch, model, program, &spare->process, err);
-}
-
-static bool is_same_text(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
 static bool starts_with(const struct strlist *list, const struct strlist *head)

@@ -1,5 +1,6 @@
 /* The requests to send, and their order. */
 #include "base/text/ascii.h"
+#include "base/text/compare.h"
 #include "base/text/glob.h"
 #include "workflow/probe/web/scan.h"
 
@@ -92,11 +93,6 @@ static int append(struct scan *scan, struct request *request, struct vitro_error
 	*added = own;
 	own = (struct request){ 0 };
 	return 0;
-}
-
-static bool is_same_text(const char *one, const char *other)
-{
-	return one && other ? strcmp(one, other) == 0 : one == other;
 }
 
 static struct slice without_return_address(const char *url)
